@@ -9,6 +9,7 @@
 
 #include "device/host_memory.hpp"
 #include "device/refusal.hpp"
+#include "support/system_memory.hpp"
 
 namespace lanestep::device {
 namespace {
@@ -29,7 +30,8 @@ bool is_host_visible(MemoryKind kind) {
 std::uint64_t gap_after(std::uint64_t size) { return std::clamp(size, kMebibyte, kLargestGap); }
 
 void check_host_has_room(std::uint64_t size) {
-  if (size / sysconf(_SC_PAGESIZE) > static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES))) {
+  static const std::uint64_t total = system_memory().total;
+  if (size > total) {
     throw Refusal(Status::OutOfMemory, fmt::format("this machine cannot pin {} bytes", size));
   }
 }

@@ -71,10 +71,11 @@ void copy_row(Side& to, std::uint64_t target, Side& from, std::uint64_t source,
 
 std::vector<ByteView> storage_touched_by(const Allocator& memory,
                                          const wire::Operation& operation) {
+  constexpr std::uint64_t kSmallestCounted = 1 << 20;
   std::vector<ByteView> parts;
   const auto add = [&](const wire::Placement& where, const wire::Extent& extent) {
     const std::uint64_t span = where.span(extent);
-    if (where.pageable || span / 2 > extent.bytes()) return;
+    if (where.pageable || span < kSmallestCounted || span / 2 > extent.bytes()) return;
     if (const std::uint8_t* data = memory.data({where.address}, span))
       parts.emplace_back(data, span);
   };

@@ -9,7 +9,7 @@
 
 namespace lanestep::device {
 
-// Of a copy or a fill; leaves out boxes that are mostly gaps.
+// Of a copy or a fill; leaves out boxes that are small, or mostly gaps.
 std::vector<ByteView> storage_touched_by(const Allocator& memory, const wire::Operation& operation);
 
 void perform_copy(const Allocator& memory, pid_t pid, const wire::Copy& copy);

@@ -266,6 +266,8 @@ struct Module {
 // Malformed text throws a BadInput error with its line and column. An instruction that the table
 // lacks is kept, as Opcode::Unknown with its guard and no operands.
 Module parse(std::string text);
+// Throws if no text of that size can be parsed, so that it need not be read.
+void check_text_size(std::uint64_t bytes);
 
 // Joins separately compiled modules. A strong definition wins over weak ones, and two strong ones
 // are a BadInput error. What nothing defines stays a declaration.

@@ -2,6 +2,7 @@
 // the simulator's tensor copies read it. The enumerators have the values of those in cuda.h.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 namespace lanestep {
@@ -29,14 +30,14 @@ struct TensorMap {
   enum class Swizzle : std::uint8_t { None, Bytes32, Bytes64, Bytes128 };
 
   std::uint64_t address = 0;
-  std::uint64_t strides[kMaxRank - 1] = {};  // in bytes, of dimensions 1 and up
-  std::uint64_t sizes[kMaxRank] = {};
+  std::array<std::uint64_t, kMaxRank - 1> strides{};  // in bytes, of dimensions 1 and up
+  std::array<std::uint64_t, kMaxRank> sizes{};
   std::uint32_t magic = kMagic;
   // For im2col: the channels per pixel, then the pixels per column.
-  std::uint16_t box[kMaxRank] = {};
-  std::int16_t lower_corner[kMaxRank - 2] = {};
-  std::int16_t upper_corner[kMaxRank - 2] = {};
-  std::uint8_t element_strides[kMaxRank] = {};
+  std::array<std::uint16_t, kMaxRank> box{};
+  std::array<std::int16_t, kMaxRank - 2> lower_corner{};
+  std::array<std::int16_t, kMaxRank - 2> upper_corner{};
+  std::array<std::uint8_t, kMaxRank> element_strides{};
   std::uint8_t rank = 0;
   Element element = Element::U8;
   Interleave interleave = Interleave::None;

@@ -50,6 +50,7 @@ struct Dim3 {
 };
 
 inline constexpr unsigned kWarpSize = 32;
+inline constexpr std::uint32_t kLocalPerThread = 512 * 1024;
 
 // Bit N stands for lane N.
 using LaneMask = std::uint32_t;

@@ -12,7 +12,6 @@
 
 #include "support/bytes.hpp"
 #include "support/error.hpp"
-#include "support/tensor_map.hpp"
 
 namespace lanestep::wire {
 namespace detail {
@@ -91,9 +90,6 @@ void check_bits(const T& value) {
     if (value) check_bits(*value);
   } else if constexpr (requires { value.begin(); }) {
     for (const auto& element : value) check_bits(element);
-  } else if constexpr (std::is_same_v<T, TensorMap>) {  // its C arrays defeat field_count
-    check_bits(value.fill_nan);
-    check_bits(value.im2col);
   } else if constexpr (std::is_class_v<T>) {
     visit_fields(value, [](const auto&... fields) { (check_bits(fields), ...); });
   }

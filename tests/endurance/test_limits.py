@@ -28,7 +28,7 @@ TOO_MUCH = {
     "brackets": (kernel("", f".global .b32 a = {'(' * 100_000}1{')' * 100_000};"), "nest"),
     "calls": (kernel("call f;", ".func f() { call f; ret; }"), "stack"),
     "local memory": (kernel(".local .b8 a[600000]; st.local.b8 [a], 1;"), "limit is 524288"),
-    "wrapping frame": (kernel(".local .b8 a[4294967300]; st.local.b8 [a], 1;"), "too large"),
+    "wrapping frame": (kernel(".local .b8 a[4294967300]; st.local.b8 [a], 1;"), "16 MiB"),
     "shared memory": (kernel(".shared .b8 a[300000]; st.shared.b8 [a], 1;"), "shared memory"),
     "wrapping shared": (kernel(".shared .b8 a[4294967300]; st.shared.b8 [a], 1;"), "too large"),
 }
@@ -41,6 +41,15 @@ def test_ptx(what, tmp_path):
     result = capped("launch", "k.ptx", "k", "--block", 32, cwd=tmp_path)
     assert result.returncode > 0
     assert cause in result.stderr
+
+
+def test_a_module(tmp_path):
+    with (tmp_path / "k.ptx").open("w") as sparse:
+        sparse.write(kernel(""))
+        sparse.truncate(2 << 30)
+    result = capped("launch", "k.ptx", "k", "--block", 32, cwd=tmp_path)
+    assert result.returncode > 0
+    assert "the limit of 2 GiB" in result.stderr
 
 
 def test_a_compressed_entry(tmp_path):

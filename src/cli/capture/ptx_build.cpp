@@ -65,6 +65,10 @@ bool names_template_instance(const std::string& name) {
 
 capture::KernelCode kernel_in_file(const std::string& path, const std::string& kernel,
                                    const PtxBuild& build) {
+  std::error_code unknown;
+  if (const auto size = std::filesystem::file_size(path, unknown); !unknown) {
+    ptx::check_text_size(size);
+  }
   std::string text = read_file(path);
   if (path.ends_with(".ptx")) return kernel_in_ptx(std::move(text), kernel, path);
   if (!path.ends_with(".cu") && !path.ends_with(".cuh")) {

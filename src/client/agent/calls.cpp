@@ -106,17 +106,17 @@ void on_tensor_map_made(Call call) {
   map.element = static_cast<TensorMap::Element>(parameters.next<int>());
   map.rank = std::min(parameters.next<cuuint32_t>(), TensorMap::kMaxRank);
   map.address = parameters.next<CUdeviceptr>();
-  std::copy_n(parameters.next<cuuint64_t*>(), map.rank, map.sizes);
-  std::copy_n(parameters.next<cuuint64_t*>(), map.rank - 1, map.strides);
+  std::copy_n(parameters.next<cuuint64_t*>(), map.rank, map.sizes.begin());
+  std::copy_n(parameters.next<cuuint64_t*>(), map.rank - 1, map.strides.begin());
   if (kIsIm2col) {
-    std::copy_n(parameters.next<int*>(), map.rank - 2, map.lower_corner);
-    std::copy_n(parameters.next<int*>(), map.rank - 2, map.upper_corner);
+    std::copy_n(parameters.next<int*>(), map.rank - 2, map.lower_corner.begin());
+    std::copy_n(parameters.next<int*>(), map.rank - 2, map.upper_corner.begin());
     map.box[0] = parameters.next<cuuint32_t>();
     map.box[1] = parameters.next<cuuint32_t>();
   } else {
-    std::copy_n(parameters.next<cuuint32_t*>(), map.rank, map.box);
+    std::copy_n(parameters.next<cuuint32_t*>(), map.rank, map.box.begin());
   }
-  std::copy_n(parameters.next<cuuint32_t*>(), map.rank, map.element_strides);
+  std::copy_n(parameters.next<cuuint32_t*>(), map.rank, map.element_strides.begin());
   map.interleave = static_cast<TensorMap::Interleave>(parameters.next<int>());
   map.swizzle = static_cast<TensorMap::Swizzle>(parameters.next<int>());
   parameters.next<CUtensorMapL2promotion>();

@@ -164,7 +164,7 @@ void place_in(Scanner& scanner, Area& area, Variable& variable) {
   area.size = variable.offset + variable.size;
   area.alignment = std::max(area.alignment, variable.alignment);
   if (std::max<std::uint64_t>(area.size, area.alignment) > kLargestArea) {
-    scanner.fail("the function's variables are too large");
+    scanner.fail("the function's variables are larger than the limit of 16 MiB");
   }
 }
 

@@ -150,10 +150,14 @@ void parse_static_variables(Scanner& scanner, Space space, Linkage linkage, std:
   scanner.expect(';');
 }
 
-Module parse(std::string text) {
-  if (text.size() >= std::size_t{2} << 30) {
+void check_text_size(std::uint64_t bytes) {
+  if (bytes >= std::uint64_t{2} << 30) {
     throw_bad_input("a PTX module is larger than the limit of 2 GiB", "Split it into several.");
   }
+}
+
+Module parse(std::string text) {
+  check_text_size(text.size());
   return UnitParser(std::move(text)).parse();
 }
 

@@ -11,8 +11,7 @@
 namespace lanestep::sim {
 namespace {
 
-// A GPU's limit for one thread's stack. Its registers are saved there too, and ours take more room.
-constexpr std::uint32_t kMostLocalBytes = 512 * 1024;
+// A GPU saves registers on a thread's stack. Ours take more room, and have limits of their own.
 constexpr std::uint32_t kDeepestCall = 8192;
 constexpr std::uint32_t kMostRows = 1 << 19;
 
@@ -67,7 +66,7 @@ void pass_value(const Step& step, const CallValue& to, const CallValue& from) {
 
 void check_stack(const Step& step, std::uint64_t local_top, std::uint32_t depth,
                  std::uint32_t rows) {
-  if (local_top <= kMostLocalBytes && depth <= kDeepestCall && rows <= kMostRows) return;
+  if (local_top <= kLocalPerThread && depth <= kDeepestCall && rows <= kMostRows) return;
   raise_fault(
       step, FaultKind::StackOverflow, step.lanes,
       fmt::format("stack overflow, with {} calls and {} bytes of local memory", depth, local_top));

@@ -18,7 +18,6 @@ std::string dimensions(Dim3 size) { return fmt::format("({},{},{})", size.x, siz
 void check_block(const Function& function, const wire::LaunchShape& shape) {
   const auto refuse = [](std::string why) { fail(CUDA_ERROR_INVALID_VALUE, std::move(why)); };
   if (const auto broken = wire::broken_limit(shape)) refuse(*broken);
-  constexpr std::uint32_t kLocalPerThread = 512 * 1024;
   if (function.facts.local_size > kLocalPerThread) {
     refuse(fmt::format("a thread needs {} bytes of local memory, and the limit is {}",
                        function.facts.local_size, kLocalPerThread));
