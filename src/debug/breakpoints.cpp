@@ -105,7 +105,9 @@ Verdict Breakpoints::judge(Warp& warp, CodeAddress pc, LaneMask lanes) const {
   Verdict verdict;
   judge_user(warp, pc, lanes, verdict);
   const ThreadId first = warp.state().first_thread;
-  if (kernel_starts_.contains(pc) && !seen_launches_.contains(first.kernel)) verdict.launch = lanes;
+  const bool is_new =
+      first.kernel >= first_stopped_launch_ && !seen_launches_.contains(first.kernel);
+  if (is_new && kernel_starts_.contains(pc)) verdict.launch = lanes;
 
   if (motion_.focus && Lanes{first, lanes}.contains(*motion_.focus)) {
     const bool likely =

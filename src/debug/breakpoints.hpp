@@ -54,6 +54,8 @@ class Breakpoints final : public HitFilter {
   // Stops each launch of the loaded kernels once, except those that were passed to launch_seen().
   void stop_launches(bool stop);
   void launch_seen(KernelId kernel) { seen_launches_.insert(kernel); }
+  // Nor those that are older than `kernel`.
+  void pass_launches_before(KernelId kernel) { first_stopped_launch_ = kernel; }
   void start_run();
 
   // The focus has stopped at `address`. Until it continues, that stop also stands for other warps
@@ -81,6 +83,7 @@ class Breakpoints final : public HitFilter {
   std::multimap<CodeAddress, Location> user_;
   std::set<CodeAddress> kernel_starts_;
   std::set<KernelId> seen_launches_;
+  KernelId first_stopped_launch_;
   std::set<CodeAddress> stood_for_;
   Motion motion_;
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "debug/debugger.hpp"
 #include "debug/exception_names.hpp"
@@ -180,7 +181,7 @@ void RunControl::suspend() {
   running_ = false;
   debugger_.view.forget();
   while (auto happened = debugger_.target.next_event()) {
-    auto announcement = debugger_.announcer.announce(*happened);
+    auto announcement = announce(*happened);
     if (announcement && holds_alternative<Notice>(*announcement)) {
       events_.push_back(std::move(*announcement));
     } else {
@@ -245,10 +246,39 @@ void RunControl::receive(TargetEvent happened) {
       arm();
       go();
     }
-  } else if (auto announcement = debugger_.announcer.announce(happened)) {
+  } else if (auto announcement = announce(happened)) {
     if (holds_alternative<Stop>(*announcement)) suspend();
     events_.push_back(std::move(*announcement));
   }
+}
+
+void RunControl::stop_at_next_launch(bool stop) {
+  stop_at_next_launch_ = stop;
+  debugger_.breakpoints.pass_launches_before({});
+  if (!stop) return await_launch_event(false);
+  if (debugger_.settings.is_on(Setting::BreakOnLaunch)) return;
+  for (const KernelInfo& earlier : debugger_.target.kernels()) {
+    debugger_.breakpoints.launch_seen(earlier.id);
+  }
+  if (debugger_.target.capabilities().lists_queued_kernels) return;
+  debugger_.breakpoints.pass_launches_before({std::numeric_limits<std::uint64_t>::max()});
+  await_launch_event(true);
+}
+
+void RunControl::await_launch_event(bool awaits) {
+  if (std::exchange(awaits_launch_event_, awaits) == awaits) return;
+  TargetOptions options = debugger_.announcer.target_options();
+  options.launch_events |= awaits;
+  debugger_.target.configure(options);
+}
+
+std::optional<SessionEvent> RunControl::announce(const TargetEvent& happened) {
+  const auto* launched = std::get_if<event::KernelLaunched>(&happened);
+  if (launched != nullptr && awaits_launch_event_) {
+    debugger_.breakpoints.pass_launches_before(launched->kernel.id);
+    await_launch_event(false);
+  }
+  return debugger_.announcer.announce(happened);
 }
 
 void RunControl::on_stopped(event::Stopped stopped) {

@@ -28,7 +28,8 @@ class RunControl {
   std::optional<Stop> interrupt();
   // For a core file: takes in its modules and the stop that it was written at.
   void take_as_stopped();
-  void stop_at_next_launch(bool stop) { stop_at_next_launch_ = stop; }
+  // Kernels that the host has queued already do not count.
+  void stop_at_next_launch(bool stop);
   // Which stepping command is running. It lasts until the user sees a stop.
   void step_by(Grain grain) { grain_ = grain; }
 
@@ -58,6 +59,8 @@ class RunControl {
   void go();
   bool report_waiting();
   void receive(TargetEvent happened);
+  std::optional<SessionEvent> announce(const TargetEvent& happened);
+  void await_launch_event(bool awaits);
   void on_stopped(event::Stopped stopped);
   void on_step_done();
   void on_lane_exited();
@@ -75,6 +78,7 @@ class RunControl {
   Motion motion_;
   bool running_ = true;
   bool stop_at_next_launch_ = false;
+  bool awaits_launch_event_ = false;
   Grain grain_ = Grain::Instruction;
   std::optional<Fault> fault_;
   std::optional<ThreadId> shown_focus_;  // the last that the user was told of

@@ -59,14 +59,7 @@ void Session::suspend() { debugger_->control.suspend(); }
 
 std::optional<Stop> Session::interrupt() { return debugger_->control.interrupt(); }
 
-void Session::stop_at_next_launch(bool stop) {
-  if (stop && !debugger_->settings.is_on(Setting::BreakOnLaunch)) {
-    for (const KernelInfo& earlier : debugger_->target.kernels()) {
-      debugger_->breakpoints.launch_seen(earlier.id);
-    }
-  }
-  debugger_->control.stop_at_next_launch(stop);
-}
+void Session::stop_at_next_launch(bool stop) { debugger_->control.stop_at_next_launch(stop); }
 
 std::vector<SymbolFile> Session::symbol_files() const { return debugger_->code.symbol_files(); }
 

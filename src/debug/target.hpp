@@ -25,9 +25,10 @@ namespace lanestep::debug {
 class Simulation;
 
 struct Capabilities {
-  bool executes = true;             // false for a core file
-  bool resumes_after_fault = true;  // if false, continuing must end the program
-  bool exact_faults = true;         // a fault names its lane and stops before its instruction
+  bool executes = true;              // false for a core file
+  bool resumes_after_fault = true;   // if false, continuing must end the program
+  bool exact_faults = true;          // a fault names its lane and stops before its instruction
+  bool lists_queued_kernels = true;  // if false, KernelLaunched comes when the host queues one
 };
 
 // Lanes of one warp that stand at a breakpoint and passed the HitFilter.

@@ -64,7 +64,6 @@ def test_stepping_into_a_kernel_and_off_its_end(debug):
     assert "cudaSuccess 200" in gdb("continue")
 
 
-@pytest.mark.needs("simulator")
 def test_stepping_into_a_launch_passes_the_kernels_queued_before_it(debug):
     gdb = debug(kernels(), "queue")
     gdb.run_to(place("behind others"))

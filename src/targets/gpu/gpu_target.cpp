@@ -27,7 +27,7 @@ class DriverTarget final : public GpuTarget {
   }
 
   debug::Capabilities capabilities() const override {
-    return {.resumes_after_fault = false, .exact_faults = false};
+    return {.resumes_after_fault = false, .exact_faults = false, .lists_queued_kernels = false};
   }
   void configure(const debug::TargetOptions& options) override;
   std::map<std::string, std::string> program_environment(std::string preload) override;
