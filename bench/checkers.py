@@ -74,10 +74,12 @@ def compare_with_interpreter(program: str, workloads: list[str], scale: int, run
 
 
 def compare_with_racecheck(program: str) -> None:
+    """racecheck has the GPU and every core: it does much of its work on the host."""
+    two_cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
     print(f"{'with -G':<12}{'racecheck':>10}{'check':>10}")
     for workload in ("matmul", "reduce"):
         theirs = measure(["compute-sanitizer", "--tool", "racecheck", program, workload])
-        ours = measure([LANESTEP, "check", program, workload])
+        ours = measure(["taskset", "-c", two_cores, LANESTEP, "check", program, workload])
         print(f"{workload:<12}{theirs.seconds:>9.2f}s{ours.seconds:>9.2f}s")
 
 

@@ -36,6 +36,12 @@ def inspect_scaling(gdb, place):
     assert_ends_well(gdb)
 
 
+@pytest.mark.parametrize("runner", [(), ("-m", "pycuda.debug")], ids=["plain", "pycuda.debug"])
+def test_pycuda(debug, runner):
+    python, script = script_for("pycuda", "source_module.py")
+    inspect_scaling(debug(python, *runner, script, cwd=HOSTS), "triple")
+
+
 def test_cupy(debug):
     inspect_scaling(debug(*script_for("cupy", "raw_kernel.py"), cwd=HOSTS), "triple")
 

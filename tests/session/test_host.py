@@ -47,7 +47,7 @@ def test_arguments_go_through_the_shell(debug, host, tmp_path):
 def test_environment_and_folder(debug, host, tmp_path):
     (tmp_path / "inner").mkdir()
     gdb = debug(host, "show", env={**os.environ, "COLOUR": "blue"})
-    assert f"colour=blue cwd={host.parent}\n" in gdb("run")
+    assert f"colour=blue cwd={host.resolve().parent}\n" in gdb("run")
     assert f"colour=none cwd={tmp_path}\n" in gdb("unset env COLOUR", f"cd {tmp_path}", "run")
     assert f"cwd={tmp_path}/inner\n" in gdb("set cwd inner", "run")
     assert "cannot change to the folder" in gdb("set cwd absent", "run")
