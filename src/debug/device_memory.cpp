@@ -1,6 +1,7 @@
 #include "debug/device_memory.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "support/address_map.hpp"
 
@@ -11,7 +12,16 @@ using address_map::kDebugWindows;
 using address_map::kSymbolFiles;
 
 void DeviceMemory::add_shadow(HostAddress shadow, DeviceAddress variable, std::uint64_t size) {
-  shadows_.insert_or_assign(shadow.value, Shadow{variable, size});
+  if (target_.is_managed(variable)) {
+    managed_pointers_.insert_or_assign(shadow.value, variable);
+  } else {
+    shadows_.insert_or_assign(shadow.value, Shadow{variable, size});
+  }
+}
+
+void DeviceMemory::start_run() {
+  shadows_.clear();
+  managed_pointers_.clear();
 }
 
 std::uint64_t DeviceMemory::without_shadow(std::uint64_t address) const {
@@ -23,7 +33,8 @@ std::uint64_t DeviceMemory::without_shadow(std::uint64_t address) const {
 
 bool DeviceMemory::owns(std::uint64_t address) {
   return kCode.contains(address) || kSymbolFiles.contains(address) ||
-         kDebugWindows.contains(address) || target_.owns({without_shadow(address)});
+         kDebugWindows.contains(address) || managed_pointers_.contains(address) ||
+         target_.owns({without_shadow(address)});
 }
 
 bool DeviceMemory::read_whole(std::uint64_t address, MutableByteView into) {
@@ -39,6 +50,11 @@ std::size_t DeviceMemory::read(std::uint64_t address, MutableByteView into) {
   if (kCode.contains(address)) {
     std::ranges::fill(into, symbols::kCodeByte);
     return into.size();
+  }
+  if (const auto pointer = managed_pointers_.find(address); pointer != managed_pointers_.end()) {
+    const std::size_t size = std::min(into.size(), sizeof(std::uint64_t));
+    std::memcpy(into.data(), &pointer->second.value, size);
+    return size;
   }
   address = without_shadow(address);
   if (read_whole(address, into)) return into.size();

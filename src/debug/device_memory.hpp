@@ -33,9 +33,10 @@ class DeviceMemory {
   std::optional<MemoryRange> range_of(std::uint64_t address, std::uint64_t size);
 
   // The host has a stand-in for each device variable, which GDB finds from a host frame. It never
-  // holds the value, so its address is made to mean the variable itself.
+  // holds the value, so its address is made to mean the variable itself. That of a managed
+  // variable is a pointer, null until the host first uses it, and is made to read as it will then.
   void add_shadow(HostAddress shadow, DeviceAddress variable, std::uint64_t size);
-  void start_run() { shadows_.clear(); }
+  void start_run();
 
   bool insert_watch(const Watched& watched);
   void remove_watch(const Watched& watched);
@@ -63,6 +64,7 @@ class DeviceMemory {
   const ProgramCode& code_;
   symbols::DebugWindows& windows_;
   std::map<std::uint64_t, Shadow> shadows_;
+  std::map<std::uint64_t, DeviceAddress> managed_pointers_;
   std::vector<ArmedWatch> watches_;
   // GDB takes its watchpoints out at every stop, and puts them back whatever the focus is by then.
   std::vector<ArmedWatch> lately_removed_;

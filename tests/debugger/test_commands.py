@@ -170,6 +170,15 @@ def test_device_memory_reads_the_same_from_the_host(scene):
     assert "managed_total = 42" in gdb("info cuda managed")
 
 
+@pytest.mark.every_gdb
+def test_a_managed_variable_that_the_host_has_not_used_reads_from_a_host_frame(scene):
+    gdb = scene("overwrite")
+    gdb.stop_at("main end")
+    assert gdb.value("managed_total").endswith(" = {*managed_total = 42}")
+    gdb("set var *managed_total += 1")
+    assert gdb.value("*managed_total") == "43"
+
+
 @pytest.mark.needs("simulator")
 def test_shared_memory_by_offset(scene):
     gdb = scene("rounds")

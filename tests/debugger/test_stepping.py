@@ -80,6 +80,15 @@ def test_step_passes_over_the_toolkits_headers_unless_asked(scene):
     assert "atomicCAS" in gdb.function()
 
 
+def test_next_from_a_branch_does_not_enter_the_inlined_call_after_it(debug):
+    source = Path(__file__).with_name("inlined.cu")
+    gdb = debug(nvcc.build(source, *nvcc.DEBUG))
+    gdb.run_to(f"inlined.cu:{line_of(source, 'branch')}")
+    for marker in ("tile", "store"):
+        gdb("delete", "next")
+        assert gdb.line() == line_of(source, marker)
+
+
 @pytest.mark.needs("simulator")
 def test_labels_and_the_heads_of_loops_are_not_passed(scene):
     gdb = scene("leap")

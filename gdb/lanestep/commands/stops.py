@@ -3,6 +3,7 @@
 import gdb
 from lanestep import breakpoints, focus, server
 from lanestep.commands.common import ask, first_of_users, owner_of, rows, variables_named
+from lanestep.printers import managed
 
 _variables: dict[str, str] = {}
 # Device addresses whose stand-in in the host has been looked for in this run.
@@ -50,12 +51,15 @@ def _host_shadow(name: str, file: str) -> int | None:
 def _redirect_host_shadows() -> None:
     """From a host frame GDB finds the stand-in that nvcc makes for a device variable."""
     for variable in rows(ask("internal module_variables")):
-        if variable["address"] in _shadowed or variable["managed"]:
+        if variable["address"] in _shadowed:
             continue
         _shadowed.add(variable["address"])
         shadow = _host_shadow(variable["name"], variable["file"].rpartition("/")[2])
-        if shadow is not None:
-            ask(f"internal shadow {shadow} {variable['address']} {variable['size']}")
+        if shadow is None:
+            continue
+        if variable["managed"]:
+            managed.pointers[shadow] = variable["name"]
+        ask(f"internal shadow {shadow} {variable['address']} {variable['size']}")
 
 
 def _is_told_by_device(event: gdb.StopEvent) -> bool:
@@ -117,6 +121,7 @@ def _on_exit(event: gdb.ExitedEvent) -> None:
     global _modules
     _modules = ""
     _shadowed.clear()
+    managed.pointers.clear()
     _set_convenience_variables()
     # A program that was killed had no chance to get there.
     if not hasattr(event, "exit_code"):

@@ -42,7 +42,7 @@ auto stored(CoreValues& x) { return std::tie(x.known, x.values); }
 auto stored(CoreExtent& x) { return std::tie(x.extent, x.contents); }
 auto stored(CoreLane& x) { return std::tie(x.frames, x.memory); }
 auto stored(CoreWarp& x) { return std::tie(x.state, x.lanes, x.registers, x.symbols); }
-auto stored(CoreChunk& x) { return std::tie(x.size, x.offset); }
+auto stored(CoreChunk& x) { return std::tie(x.size, x.offset, x.is_managed); }
 auto stored(DeviceInfo& x) {
   return std::tie(x.name, x.description, x.sm_type, x.pci_bus, x.sms, x.warps_per_sm,
                   x.registers_per_lane);
@@ -159,7 +159,7 @@ bool is_sound(const CoreState& state, std::uint64_t memory_end) {
          std::ranges::all_of(state.warps,
                              [&](const CoreWarp& warp) { return is_sound(warp, state); }) &&
          std::ranges::all_of(state.chunks, [&](const auto& entry) {
-           const auto& [size, offset] = entry.second;
+           const auto& [size, offset, is_managed] = entry.second;
            return !offset || (*offset <= memory_end && size <= memory_end - *offset);
          });
 }

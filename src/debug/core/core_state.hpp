@@ -49,6 +49,7 @@ struct CoreWarp {
 struct CoreChunk {
   std::uint64_t size = 0;
   std::optional<std::uint64_t> offset;  // in the file; none if it is all zeros
+  bool is_managed = false;
 };
 
 struct CoreState {

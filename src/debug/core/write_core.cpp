@@ -164,7 +164,8 @@ void append_global_memory(Target& target, CoreAppender& file, CoreState& state) 
       const std::uint64_t address = extent.start.address + done;
       bytes.resize(std::min(kChunkSize, extent.size - done));
       if (!target.read({address}, bytes_in(bytes))) continue;
-      CoreChunk& chunk = state.chunks[address] = {bytes.size()};
+      CoreChunk& chunk = state.chunks[address] = {.size = bytes.size(),
+                                                  .is_managed = target.is_managed({address})};
       if (bytes.find_first_not_of('\0') == std::string::npos) continue;
       chunk.offset = file.size();
       file.append(bytes);

@@ -53,11 +53,12 @@ bool is_site_within(const Scope& scope, CodeAddress address, SourcePosition posi
 
 void mend_rows_before(const Scope& scope, std::vector<LineRow>& rows) {
   for (const CodeRange& range : scope.ranges) {
-    const auto inside = std::ranges::lower_bound(rows, range.start, {}, &LineRow::address);
-    if (scope.inlined_name.empty() || inside == rows.begin()) continue;
-    LineRow& before = *std::prev(inside);
-    if (!scope.contains(before.address) && is_site_within(scope, range.start, before.position))
-      before.position = scope.call_site;
+    if (scope.inlined_name.empty()) break;
+    auto row = std::ranges::lower_bound(rows, range.start, {}, &LineRow::address);
+    while (row != rows.begin() && !scope.contains((--row)->address) &&
+           is_site_within(scope, range.start, row->position)) {
+      row->position = scope.call_site;
+    }
   }
   for (const Scope& inner : scope.children) mend_rows_before(inner, rows);
 }

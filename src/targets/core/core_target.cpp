@@ -155,6 +155,11 @@ class CoreTarget final : public debug::Target {
            });
   }
 
+  bool is_managed(DeviceAddress address) override {
+    const auto* entry = chunk_at(address.value);
+    return entry != nullptr && entry->second.is_managed;
+  }
+
   bool read(DeviceAddress from, MutableByteView into) override {
     for (std::uint64_t address = from.value; !into.empty();) {
       const auto* entry = chunk_at(address);
