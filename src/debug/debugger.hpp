@@ -5,6 +5,7 @@
 #include <string>
 
 #include "debug/run_control.hpp"
+#include "debug/toolkit_code.hpp"
 
 namespace lanestep::debug {
 
@@ -18,6 +19,7 @@ struct Debugger {
   Target& target;
   Settings settings;
   ProgramCode code;
+  ToolkitCode toolkit;
   DeviceView view{target};
   symbols::DebugWindows windows;
   DeviceMemory memory{target, view, code, windows};

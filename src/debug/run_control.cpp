@@ -107,10 +107,45 @@ void RunControl::plan(const Resume& how) {
     auto exits = exits_of_line(debugger_.code, motion_.frames, motion_.how);
     const bool enter_calls = !exits.empty() && !motion_.how.over_calls;
     motion_.step = Step{focus->thread, std::move(exits), enter_calls};
+    if (enter_calls && !how.reverse) leave_out_toolkit();
   } else if (local && focus && !how.reverse) {
     motion_.step = Step{focus->thread, debugger_.breakpoints.internal_addresses()};
   }
   arm();
+}
+
+// GDB would leave the toolkit's inlined code an instruction at a time, at 17 ms each on a GPU.
+void RunControl::leave_out_toolkit() {
+  ToolkitCode& toolkit = debugger_.toolkit;
+  const CodeAddress pc = motion_.frames.front().pc;
+  const symbols::Module& module = *debugger_.code.module_at(pc);
+  motion_.passes_toolkit = !debugger_.settings.is_on(Setting::StepIntoToolkit) &&
+                           !toolkit.holds(module, module.row_at(pc)) &&
+                           !toolkit.holds_function_at(module, pc);
+  if (!motion_.passes_toolkit) return;
+  const symbols::CodeRange function = module.function_at(pc)->code;
+  const CodeAddress caller = motion_.frames.size() > 1 ? motion_.frames[1].pc : function.start;
+  std::erase_if(motion_.step->until, [&](CodeAddress exit) {
+    return exit != caller && toolkit.holds(module, module.row_at(exit));
+  });
+}
+
+// Whether the step goes on from `pc`: to the end of a function of the toolkit, or from there.
+bool RunControl::pass_toolkit_call(CodeAddress pc) {
+  const ThreadId thread = motion_.step->thread;
+  const std::vector<Frame> frames = debugger_.view.frames(thread);
+  const bool in_call = frames.size() > motion_.frames.size();
+  if (motion_.after_call) {
+    if (in_call) return true;
+    motion_.step = std::exchange(motion_.after_call, std::nullopt);
+    return !std::ranges::binary_search(motion_.step->until, pc);
+  }
+  const symbols::Module* module = debugger_.code.module_at(pc);
+  if (!in_call || module == nullptr || !debugger_.toolkit.holds_function_at(*module, pc))
+    return false;
+  const CodeAddress back = frames[frames.size() - motion_.frames.size()].pc;
+  motion_.after_call = std::exchange(motion_.step, Step{thread, {back}});
+  return true;
 }
 
 void RunControl::arm() {
@@ -319,7 +354,7 @@ void RunControl::on_step_done() {
   const bool in_recursive_call = motion_.how.over_calls && !motion_.step->until.empty() &&
                                  motion_.how.kind == Resume::Kind::Step && !motion_.how.reverse &&
                                  debugger_.view.frames(thread).size() > motion_.frames.size();
-  if (in_recursive_call) return go();
+  if (in_recursive_call || (motion_.passes_toolkit && pass_toolkit_call(pc))) return go();
   const bool asked_to_step = motion_.how.kind == Resume::Kind::Step;
   report({.reason = asked_to_step ? Stop::Reason::Step : Stop::Reason::Breakpoint}, thread);
 }

@@ -52,9 +52,13 @@ class RunControl {
     std::vector<Frame> frames;  // of the focus, at the start
     std::vector<HostAddress> launch_stack;
     std::uint32_t host_thread = 0;
+    bool passes_toolkit = false;
+    std::optional<Step> after_call;  // what is left to do when a function of the toolkit returns
   };
 
   void plan(const Resume& how);
+  void leave_out_toolkit();
+  bool pass_toolkit_call(CodeAddress pc);
   void arm();
   void go();
   bool report_waiting();

@@ -89,6 +89,20 @@ def test_next_from_a_branch_does_not_enter_the_inlined_call_after_it(debug):
         assert gdb.line() == line_of(source, marker)
 
 
+@pytest.mark.every_gdb
+def test_step_crosses_the_toolkits_inlined_code_without_asking_gdb(debug):
+    source = Path(__file__).with_name("inlined.cu")
+    gdb = debug(nvcc.build(source, *nvcc.DEBUG))
+    gdb.run_to(f"inlined.cu:{line_of(source, 'branch')}")
+    gdb("delete", "next")
+    packets = gdb("with debug remote 1 -- step")
+    assert packets.count("$vCont;") == 1
+    assert gdb.line() == line_of(source, "store")
+    gdb("step")
+    assert gdb.function() == "doubled"
+    assert gdb.value("rank") == "0"
+
+
 @pytest.mark.needs("simulator")
 def test_labels_and_the_heads_of_loops_are_not_passed(scene):
     gdb = scene("leap")
