@@ -2,6 +2,9 @@
 
 #include <dwarf.h>
 
+#include <algorithm>
+#include <set>
+
 #include "image/recovery/debug_section.hpp"
 #include "support/error.hpp"
 
@@ -19,11 +22,35 @@ class LineProgram {
       : section_(section), reader_(reader), table_(table), first_file_(table.files.size()) {}
 
   void run() {
+    table_.files_before[reader_.offset()] = first_file_;
     const std::uint64_t length = reader_.read<std::uint32_t>();
     const std::uint64_t end = reader_.offset() + length;
     read_header();
     start_sequence();
     while (reader_.offset() < end) step(reader_.read<std::uint8_t>());
+  }
+
+  // The linker joins the units' strings, but lets each unit go on counting from its own first. That
+  // is the first from `earliest` on that puts every name at the start of a string. Returns where
+  // this unit's names end.
+  std::uint64_t settle_names(std::string_view strings, std::uint64_t earliest) {
+    std::set<std::uint64_t> offsets;
+    for (const auto& [rows, index] : inlined_rows_) offsets.insert((*rows)[index].callee_name);
+    if (offsets.empty()) return earliest;
+    const auto after = [&](std::uint64_t at) {
+      return std::min(strings.find('\0', at), strings.size()) + 1;
+    };
+    const auto fits = [&](std::uint64_t start) {
+      return std::ranges::all_of(offsets, [&](std::uint64_t offset) {
+        const std::uint64_t at = start + offset;
+        return at < strings.size() && (at == 0 || strings[at - 1] == '\0');
+      });
+    };
+    std::uint64_t start = names_start_ != 0 ? names_start_ : earliest;
+    while (names_start_ == 0 && start < strings.size() && !fits(start)) start = after(start);
+    if (start >= strings.size()) start = names_start_;
+    for (const auto& [rows, index] : inlined_rows_) (*rows)[index].callee_name += start;
+    return after(start + *offsets.rbegin());
   }
 
  private:
@@ -70,7 +97,9 @@ class LineProgram {
   }
 
   void add_row() {
-    if (rows_ != nullptr) rows_->push_back(row_);
+    if (rows_ == nullptr) return;
+    if (row_.caller) inlined_rows_.emplace_back(rows_, rows_->size());
+    rows_->push_back(row_);
   }
 
   void advance(std::uint64_t units) { row_.address += units * address_unit_; }
@@ -97,6 +126,9 @@ class LineProgram {
       case DW_LNS_advance_line:
         row_.line += reader_.read_sleb();
         return;
+      case DW_LNS_set_column:
+        row_.column = reader_.read_uleb();
+        return;
       case DW_LNS_set_file:
         row_.file = first_file_ + reader_.read_uleb();
         return;
@@ -119,9 +151,9 @@ class LineProgram {
       const std::uint64_t caller = operands.read_uleb();
       const bool known = rows_ != nullptr && caller != 0 && caller <= rows_->size() - first_row_;
       row_.caller = known ? std::optional(first_row_ + caller - 1) : std::nullopt;
-      row_.callee_name = names_start_ + operands.read_uleb();
+      row_.callee_name = operands.read_uleb();
     } else if (operation == kSetFunctionName) {
-      row_.callee_name = names_start_ + operands.read_uleb();
+      row_.callee_name = operands.read_uleb();
     }
   }
 
@@ -134,6 +166,7 @@ class LineProgram {
     }
     rows_ = &table_.rows_of_function[reference->second.symbol.name];
     first_row_ = rows_->size();
+    row_.caller.reset();
     row_.address = reference->second.addend;
   }
 
@@ -150,15 +183,21 @@ class LineProgram {
   LineRow row_;
   std::vector<LineRow>* rows_ = nullptr;
   std::size_t first_row_ = 0;
+  std::vector<std::pair<std::vector<LineRow>*, std::size_t>> inlined_rows_;
 };
 
 }  // namespace
 
 LineTable read_line_table(const ElfFile& cubin, std::string_view section) {
   const DebugSection lines = read_debug_section(cubin, section);
+  const std::string_view strings = text_of(cubin.section_data(".debug_str"));
+  std::uint64_t names_end = 0;
   LineTable table;
-  for (ByteReader reader(lines.data, section); !reader.at_end();)
-    LineProgram(lines, reader, table).run();
+  for (ByteReader reader(lines.data, section); !reader.at_end();) {
+    LineProgram program(lines, reader, table);
+    program.run();
+    names_end = program.settle_names(strings, names_end);
+  }
   return table;
 }
 

@@ -1,11 +1,13 @@
 // A module's layout and debug information, from its cubin.
+#include <dwarf.h>
+
 #include <algorithm>
 #include <cstring>
 
 #include "image/elf.hpp"
 #include "support/error.hpp"
+#include "symbols/read/cubin_lines.hpp"
 #include "symbols/read/cubin_tracer.hpp"
-#include "symbols/read/dwarf_lines.hpp"
 #include "symbols/read/dwarf_reader.hpp"
 
 namespace lanestep::symbols {
@@ -43,9 +45,10 @@ class CubinReader : public ModuleReader {
 
   void read_lines(DebugInfo& info) override {
     if (detail == Detail::None) return;
-    SymbolTokens tokens;
     FileTable files(info.files);
-    auto entries = read_line_tables(DwarfImage(debug_sections(tokens)), *this, files);
+    image::LineTable table = image::read_line_table(elf_, ".debug_line");
+    auto entries = place_lines(elf_, table, *this, files);
+    file_names_ = {std::move(table.files), std::move(table.files_before)};
     for (const Function& function : functions) {
       build_lines(function, std::move(entries[function.index]), info.functions[function.index]);
     }
@@ -54,11 +57,12 @@ class CubinReader : public ModuleReader {
   void read_variables(DebugInfo& info) override {
     SymbolTokens tokens;
     FileTable files(info.files);
-    const auto file_index = [&files](Dwarf_Die& unit, std::uint64_t number) {
-      Dwarf_Files* list = nullptr;
-      if (number == 0 || dwarf_getsrcfiles(&unit, &list, nullptr) != 0) return kNone;
-      const char* path = dwarf_filesrc(list, number, nullptr, nullptr);
-      return path != nullptr ? files.index_of(path) : kNone;
+    const auto file_index = [&](Dwarf_Die& unit, std::uint64_t number) {
+      const auto& [paths, files_before, rows] = file_names_;
+      const auto before =
+          files_before.find(number_attribute(unit, DW_AT_stmt_list).value_or(kNone));
+      if (before == files_before.end() || number - 1 >= paths.size() - before->second) return kNone;
+      return files.index_of(paths[before->second + number - 1]);
     };
     read_dwarf(DwarfImage(debug_sections(tokens)), *this, tokens, file_index, info);
   }
@@ -155,6 +159,7 @@ class CubinReader : public ModuleReader {
   image::ElfFile elf_;
   std::vector<image::ElfSymbol> symbols_;
   std::vector<std::uint32_t> code_sections_;  // for each ELF section: in `sections`, or kNone
+  image::LineTable file_names_;               // without its rows
   std::optional<CubinTracer> tracer_;
 };
 

@@ -4,7 +4,7 @@
 
 #include "image/cubin_ptx.hpp"
 #include "support/error.hpp"
-#include "symbols/read/dwarf_lines.hpp"
+#include "symbols/read/cubin_lines.hpp"
 
 namespace lanestep::symbols {
 namespace {
@@ -56,11 +56,10 @@ std::vector<Location> without_indices(std::vector<Location> copies) {
 
 CubinTracer::CubinTracer(const image::ElfFile& cubin, const ModuleReader& module) {
   try {
-    ElfWriter elf;
-    elf.add_section(".debug_line", module.relocated_section(".nv_debug_line_sass"));
     std::vector<SourceFile> files;
     FileTable table(files);
-    ptx_lines_ = read_line_tables(DwarfImage(std::move(elf)), module, table);
+    ptx_lines_ =
+        place_lines(cubin, image::read_line_table(cubin, ".nv_debug_line_sass"), module, table);
     running_lines_ = ptx_lines_;
     for (const Function& function : module.functions) {
       const CodeSection& section = module.sections[function.origin];

@@ -11,3 +11,7 @@ foreach(sm IN ITEMS 75 90 120)
             -Xptxas --suppress-stack-size-warning)
   target_sources(unit_gpu PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/scenes.${sm}.cubin)
 endforeach()
+add_custom_command(OUTPUT scenes.linked.cubin DEPENDS ${scenes}
+  COMMAND ${LANESTEP_NVCC} -G -arch=sm_90 -rdc=true -dlink -cubin ${scenes} -o scenes.linked.cubin
+          -Xnvlink --suppress-stack-size-warning)
+target_sources(unit_gpu PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/scenes.linked.cubin)

@@ -115,6 +115,18 @@ TEST_P(Sass, AGuardedRouteStopsInACalleesLoop) {
 
 INSTANTIATE_TEST_SUITE_P(Generations, Sass, testing::Values(75, 90, 120));
 
+TEST(LinkedSass, EveryFunctionHasFrameRules) {
+  const std::string text = read_file(installed_path("tests/unit/gpu/scenes.linked.cubin"));
+  const auto module = symbols::Module::from_cubin({text.begin(), text.end()});
+  Cubin cubin(module);
+  ASSERT_GT(module->functions().size(), 10U);
+  for (const symbols::Function& function : module->functions()) {
+    const FrameRules* rules = cubin.frame_rules(function.code.start);
+    ASSERT_NE(rules, nullptr) << function.symbol;
+    EXPECT_EQ(rules->base_register, kStackPointer) << function.symbol;
+  }
+}
+
 // A value in R4 that is assigned by instruction 1 and last used by instruction 2.
 class RegisterProof : public testing::Test {
  protected:

@@ -13,3 +13,10 @@ endfunction()
 sample(debug sm_90 -G)
 sample(newer_debug sm_120 -G)
 sample(lines sm_90 -lineinfo)
+
+set(units ${CMAKE_CURRENT_SOURCE_DIR}/sample.cu ${CMAKE_CURRENT_SOURCE_DIR}/second.cu)
+foreach(flag IN ITEMS G lineinfo)
+  add_custom_command(OUTPUT linked_${flag}.cubin DEPENDS ${units}
+    COMMAND ${LANESTEP_NVCC} -arch=sm_90 -${flag} -rdc=true -dlink -cubin ${units} -o linked_${flag}.cubin)
+  target_sources(unit_symbols PRIVATE linked_${flag}.cubin)
+endforeach()

@@ -101,6 +101,26 @@ TEST_P(LineModule, KnowsWhichBreakpointsCannotBeInIt) {
   }
 }
 
+TEST(Symbols, EveryKernelOfALinkedCubinHasItsOwnInlinedCalls) {
+  for (const char* file : {"linked_G.cubin", "linked_lineinfo.cubin"}) {
+    const auto module = load(file);
+    for (const auto& [kernel, line] : {std::pair{"_Z5earlyPi", 4U}, {"_Z4latePi", 8U}}) {
+      SCOPED_TRACE(std::string(file) + " " + kernel);
+      const CodeRange code = module->find_function(kernel)->code;
+      int inlined = 0;
+      for (CodeAddress pc = code.start; pc < code.end; pc = pc + kInstructionSize) {
+        const std::vector<SourceFrame> frames = module->source_frames(pc);
+        if (frames.size() != 2) continue;
+        ++inlined;
+        EXPECT_EQ(frames[0].function, "tripled");
+        EXPECT_EQ(frames[1].line, line);
+        EXPECT_TRUE(frames[1].file.ends_with("/second.cu"));
+      }
+      EXPECT_GT(inlined, 0);
+    }
+  }
+}
+
 TEST(Symbols, AModuleKeepsItsAddresses) {
   ModuleSet set;
   const auto first = set.add_cubin(bytes_of(sample_file("debug.cubin")));

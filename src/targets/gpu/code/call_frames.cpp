@@ -16,7 +16,7 @@ constexpr std::uint32_t kDwarf64Escape = 0xffffffff;
 constexpr std::uint8_t kOperandBits = 0x3f;
 
 struct FrameEntry {
-  std::optional<std::uint64_t> common_offset;  // none if this is a common entry (a CIE)
+  bool is_common = false;  // a CIE
   ByteReader body;
 };
 
@@ -26,7 +26,7 @@ FrameEntry read_frame_entry(ByteReader& section) {
   if (width == 8) length = section.read<std::uint64_t>();
   FrameEntry entry{.body = {section.take(length), kFrameSubject}};
   const std::uint64_t id = entry.body.read_unsigned(width);
-  if (id != ~std::uint64_t{0} >> (64 - 8 * width)) entry.common_offset = id;
+  entry.is_common = id == ~std::uint64_t{0} >> (64 - 8 * width);
   return entry;
 }
 
@@ -169,14 +169,20 @@ CallFrames::CallFrames(Bytes section) : section_(std::move(section)) {
   }
 }
 
+// A description's pointer to its common entry is wrong in a linked cubin, but that entry is always
+// the one before it.
 void CallFrames::index() {
   ByteReader reader(section_, kFrameSubject);
+  ByteView common;
   while (!reader.at_end()) {
-    auto [common_offset, body] = read_frame_entry(reader);
-    if (!common_offset) continue;
+    auto [is_common, body] = read_frame_entry(reader);
+    if (is_common) {
+      common = body.take(body.remaining());
+      continue;
+    }
     const CodeAddress start{body.read<std::uint64_t>()};
     const CodeAddress end = start + body.read<std::uint64_t>();
-    descriptions_[start] = {end, *common_offset, body.take(body.remaining())};
+    descriptions_[start] = {end, common, body.take(body.remaining())};
   }
 }
 
@@ -197,9 +203,7 @@ std::optional<FrameRules> CallFrames::evaluate(CodeAddress pc) const {
   const auto& [start, description] = *std::prev(after);
   if (pc >= description.end) return std::nullopt;
 
-  ByteReader section(section_, kFrameSubject);
-  section.seek(description.common_offset);
-  FrameMachine machine(read_frame_entry(section).body, start, pc);
+  FrameMachine machine({description.common, kFrameSubject}, start, pc);
   return machine.run({description.program, kFrameSubject});
 }
 

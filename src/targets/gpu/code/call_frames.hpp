@@ -37,7 +37,7 @@ class CallFrames {
  private:
   struct Description {
     CodeAddress end;
-    std::uint64_t common_offset = 0;
+    ByteView common;
     ByteView program;
   };
 
