@@ -4,26 +4,18 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <span>
 
 #include "client/nvrtc/exports.hpp"
+#include "client/nvrtc/ir_text.hpp"
+#include "client/nvrtc/numba_unions.hpp"
 #include "support/split.hpp"
 
 namespace lanestep::jit {
 namespace {
 
-using Text = std::string_view;
-
-constexpr Text kDeclareCall = R"(  call void @"llvm.dbg.declare"(metadata )";
 constexpr Text kValueCall = R"(  call void @"llvm.dbg.value"(metadata )";
-
-// What follows the first `start`, up to the next `end`; empty if there is no `start`.
-Text between(Text text, Text start, Text end) {
-  const std::size_t at = text.find(start);
-  if (at == Text::npos) return {};
-  text.remove_prefix(at + start.size());
-  return text.substr(0, text.find(end));
-}
 
 // call void @"llvm.dbg.value"(metadata OPERAND, metadata VARIABLE, metadata ...), !dbg PLACE
 struct DebugCall {
@@ -75,6 +67,14 @@ class FunctionRewriter {
       const std::optional<DebugCall> call = parse_debug_call(line);
       if (call && is_replaced(*call)) add_copy(*call);
     }
+    // Each later assignment of an argument `a` has an undeclared slot, a.1 and so on.
+    for (auto& [slot, copy] : assigned_slots_) {
+      const Text name = last_value(slot);
+      const auto first =
+          copies_.find({name.substr(0, name.find('.')), slot.substr(0, slot.rfind("* %"))});
+      if (copy == kNoCopy && first != copies_.end() && declared_.contains(first->second))
+        copy = first->second;
+    }
   }
 
   // The first line is the entry block's label.
@@ -109,6 +109,7 @@ class FunctionRewriter {
   void add_copy(const DebugCall& call) {
     const auto [copy, is_new] = copies_.emplace(key_of(call), slots_.size());
     if (call.is_declaration) assigned_slots_[call.operand] = copy->second;
+    if (call.is_declaration) declared_.insert(copy->second);
     if (!is_new) return;
     slots_.push_back(fmt::format("{}* %lanestep.{}", call.type(), copy->second));
     declarations_ += fmt::format(
@@ -126,9 +127,18 @@ class FunctionRewriter {
   const std::map<Text, Text>& names_;
   std::map<Text, std::size_t> assigned_slots_;  // to their copies
   std::map<Key, std::size_t> copies_;
+  std::set<std::size_t> declared_;  // the copies that follow slots, not values
   std::vector<std::string> slots_;
   std::string declarations_;
 };
+
+// Numba returns a value through a pointer, and declares that pointer as the result.
+std::string without_return_type(Text line) {
+  constexpr Text kFunctionType = " = !DISubroutineType(";
+  const std::size_t at = line.find(kFunctionType);
+  if (at == Text::npos) return std::string(line);
+  return fmt::format("{}{}types: !{{null}})", line.substr(0, at), kFunctionType);
+}
 
 template <unsigned kCopy>
 void install_nvvm_hook(Exports exports) {
@@ -160,10 +170,13 @@ std::optional<std::string> with_variable_copies(std::string_view ir) {
 
   std::string out;
   for (auto line = lines.begin(); line != lines.end(); ++line) {
-    out.append(*line).append("\n");
+    out.append(without_return_type(*line)).append("\n");
     const auto end = *line == "{" ? std::find(line, lines.end(), "}") : line;
     if (end == lines.end() || end - line < 2) continue;
-    FunctionRewriter({line + 1, end}, names).write(out);
+    std::string body = with_unions_unread({line + 1, end});
+    body.pop_back();
+    const std::vector<Text> body_lines = split(body, '\n');
+    FunctionRewriter(body_lines, names).write(out);
     line = end - 1;
   }
   if (ir.find(R"(declare void @"llvm.dbg.declare")") == Text::npos) {
