@@ -51,8 +51,8 @@ void report_build(std::string_view log, bool succeeded) {
   if (cuda_files + host_files == 0) {
     if (succeeded) {
       notice(
-          "nothing was recompiled, so what was built before is unchanged. To rebuild it, clean "
-          "first, or use `make -B` or `cmake --build DIR --clean-first`.");
+          "nothing was recompiled. If something was built before, it is unchanged: clean first, or "
+          "use `make -B` or `cmake --build DIR --clean-first`.");
     }
     return;
   }

@@ -23,10 +23,12 @@ constexpr std::array kForwardedSignals{SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,  SIGU
                                        SIGUSR2, SIGALRM, SIGPIPE, SIGWINCH, SIGCONT};
 
 std::atomic<pid_t> foreground_child = 0;
+std::atomic<int> interruption = 0;
 
 void forward_signal(int number, siginfo_t* info, void* /*context*/) {
   const int saved_errno = errno;
   const pid_t child = foreground_child;
+  if (number == SIGINT || number == SIGTERM || number == SIGHUP) interruption = number;
   // The terminal signals the whole group, but a hang-up reaches only the session's leader.
   const bool child_has_it = info->si_code == SI_KERNEL
                                 ? number != SIGHUP || ::getsid(0) != ::getpid()
@@ -134,7 +136,7 @@ CapturedRun capture_child(const std::string& path, const Arguments& command,
   const Descriptor file(::memfd_create("lanestep-output", MFD_CLOEXEC));
   if (!file) throw_errno("capture the output of " + path);
   const ProgramEnd end = run_child(path, command, environment, streams, file.get());
-  return {end, read_file("/proc/self/fd/" + std::to_string(file.get()))};
+  return {end, read_file("/proc/self/fd/" + std::to_string(file.get())), interruption.exchange(0)};
 }
 
 }  // namespace

@@ -23,6 +23,7 @@ ProgramEnd run_in_foreground(const std::string& path, const Arguments& command,
 struct CapturedRun {
   ProgramEnd end;
   std::string output;
+  int interruption = 0;  // a signal that asked lanestep to end meanwhile
 };
 
 // The same, but what the program writes to standard error, or to both streams, is returned.

@@ -1,5 +1,6 @@
 #include "cli/program.hpp"
 
+#include <elf.h>
 #include <fmt/format.h>
 
 #include <filesystem>
@@ -7,11 +8,23 @@
 #include "capture/launch_file.hpp"
 #include "cli/build/nvcc.hpp"
 #include "cli/capture/replay.hpp"
+#include "image/elf.hpp"
 #include "image/inspection.hpp"
+#include "image/mapped_file.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 
 namespace lanestep::cli {
+namespace {
+
+bool is_core_file(const std::string& path) {
+  const auto file = image::MappedFile::try_open(path);
+  return file && file->bytes().size() >= sizeof(Elf64_Ehdr) &&
+         image::ElfFile::matches(file->bytes()) &&
+         ByteReader(file->bytes(), path).read<Elf64_Ehdr>().e_type == ET_CORE;
+}
+
+}  // namespace
 
 DeviceKind parse_device(const std::string& name) {
   if (name == "sim") return DeviceKind::Simulator;
@@ -25,6 +38,10 @@ std::string locate_program(const std::string& name) {
   std::error_code ignored;
   if (std::filesystem::is_directory(name, ignored)) {
     throw_bad_input(name + " is a folder", "Name the program in it.");
+  }
+  if (is_core_file(name)) {
+    throw_bad_input(name + " is a core file",
+                    fmt::format("Open it with `lanestep PROGRAM {}`.", name));
   }
   if (std::filesystem::exists(name, ignored)) {
     throw_bad_input(name + " is not executable",

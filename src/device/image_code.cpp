@@ -1,5 +1,9 @@
 #include "device/image_code.hpp"
 
+#include <algorithm>
+
+#include "device/grid_sync_code.hpp"
+
 namespace lanestep::device {
 namespace {
 
@@ -14,6 +18,11 @@ ptx::Module parse_and_link(std::vector<image::PtxUnit> units) {
   for (image::PtxUnit& unit : units) {
     if (!is_device_runtime_library(unit.text)) modules.push_back(ptx::parse(std::move(unit.text)));
   }
+  const auto names_grid_sync = [](const ptx::Module& module) {
+    return module.find_function(kGridSyncFunction) != ptx::kNone;
+  };
+  if (std::ranges::any_of(modules, names_grid_sync))
+    modules.push_back(ptx::parse(std::string(kGridSyncPtx)));
   return modules.size() == 1 ? std::move(modules.front()) : ptx::link(std::move(modules));
 }
 

@@ -2,6 +2,7 @@
 
 #include <cxxabi.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <string_view>
@@ -21,6 +22,14 @@ std::string without_static_prefix(const std::string& symbol) {
   return fits ? symbol.substr(start) : symbol;
 }
 
+// Numba puts its compiler's options in one, of over a hundred letters.
+std::string without_abi_tags(std::string name) {
+  for (std::size_t tag = 0; (tag = name.find("[abi:", tag)) != std::string::npos;) {
+    name.erase(tag, std::min(name.find(']', tag), name.size()) + 1 - tag);
+  }
+  return name;
+}
+
 }  // namespace
 
 std::string demangle(const std::string& symbol) {
@@ -28,7 +37,7 @@ std::string demangle(const std::string& symbol) {
   if (!name.starts_with("_Z")) return name;
   const std::unique_ptr<char, void (*)(void*)> text(
       abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
-  return text ? text.get() : name;
+  return text ? without_abi_tags(text.get()) : name;
 }
 
 std::string short_function_name(const std::string& name) {

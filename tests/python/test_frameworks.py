@@ -1,5 +1,6 @@
 """Each Python framework's kernels run without a GPU, and can be stopped in."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -97,6 +98,30 @@ def test_numba_lines_variables_and_arrays(script):
     assert (gdb.line(), gdb.value("total")) == (10, "141")
     assert re.search(r"#1 .*smooth.* at .*with_numba.py:17", gdb("backtrace"))
     assert "sum: 4900.5" in gdb("continue")
+
+
+@pytest.mark.parametrize("command", ["run", "check"])
+def test_numba_computes_the_same_with_debug_information(python_with, environment, command):
+    program = [python_with("numba_cuda"), SCRIPTS / "numba_kernels.py"]
+    result = lanestep(command, *program, env=environment)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.split() == ["101.0", "14.0", "10.0", "63.0"]
+
+
+def test_numba_strided_and_rebound_arrays_and_results(script):
+    gdb = script("numba_cuda", SCRIPTS / "numba_kernels.py")
+    gdb.run_to("doubled")
+    assert "Value returned" not in gdb("finish")
+    assert (gdb.value("row[0]"), gdb.value("columns[2][1]")) == ("2", "5")
+    assert gdb.value("columns").endswith("of shape (3, 2) = {{0, 1}, {2, 3}, {4, 5}}")
+
+
+def test_cusolver_is_named_with_the_way_out(python_with, environment):
+    code = "import cupy; cupy.linalg.solve(cupy.eye(2), cupy.ones(2))"
+    if not list(Path(os.environ.get("CUDA_PATH", "/usr/local/cuda")).glob("lib64/libcusolver.so*")):
+        pytest.skip("cuSOLVER is not installed")
+    result = lanestep("run", python_with("cupy"), "-c", code, env=environment)
+    assert re.search(r"lanestep: .*cuSOLVER.*--device=gpu", result.stderr), result.stderr
 
 
 def test_cuda_python(script):

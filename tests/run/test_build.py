@@ -3,12 +3,13 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 from harness.gdb import line_of
-from harness.product import lanestep
+from harness.product import LANESTEP, lanestep
 
 HERE = Path(__file__).parent
 
@@ -107,3 +108,47 @@ def test_single_file_is_compiled_again_only_when_it_or_a_header_changes(project,
     result = lanestep("run", "whole.cu", cwd=project, env=environment)
     assert (result.returncode, result.stdout) == (125, "")
     assert "no longer fine" in result.stderr
+
+
+@pytest.fixture
+def single(tmp_path):
+    source = '#include <cstdio>\n#ifndef V\n#define V 1\n#endif\nint main() { printf("%d", V); }\n'
+    (tmp_path / "one.cu").write_text(source)
+    (tmp_path / "tmp").mkdir()
+    folders = {"XDG_CACHE_HOME": str(tmp_path / "cache"), "TMPDIR": str(tmp_path / "tmp")}
+    return {"cwd": tmp_path, "env": {**os.environ, **folders}}
+
+
+def test_single_file_is_compiled_again_for_other_flags(single):
+    assert lanestep("run", "one.cu", **single).stdout == "1"
+    single["env"]["NVCC_APPEND_FLAGS"] = "-DV=7"
+    assert lanestep("run", "one.cu", **single).stdout == "7"
+
+
+def test_single_file_needs_no_home_to_write_to(single, tmp_path):
+    single["env"]["XDG_CACHE_HOME"] = str(tmp_path / "one.cu" / "cache")
+    assert lanestep("run", "one.cu", **single).stdout == "1"
+    (spare,) = (tmp_path / "tmp").iterdir()
+    assert spare.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("command", [("run",), ("launch", "--block=1")])
+def test_a_path_that_nvcc_would_give_to_a_shell_is_refused(single, tmp_path, command):
+    folder = tmp_path / "$(touch mark)"
+    folder.mkdir()
+    source = (tmp_path / "one.cu").rename(folder / "one.cu")
+    result = lanestep(*command, source, "k", **single)
+    assert (result.returncode, "interpret the $" in result.stderr) == (125, True)
+    assert not list(tmp_path.rglob("mark"))
+
+
+def test_an_interrupted_compilation_ends_quietly(single, tmp_path):
+    os.mkfifo(tmp_path / "slow.h")
+    (tmp_path / "one.cu").write_text('#include "slow.h"\n')
+    command = [LANESTEP, "run", "one.cu"]
+    options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+    with subprocess.Popen(command, **options, **single) as process, open(tmp_path / "slow.h", "w"):
+        os.killpg(process.pid, signal.SIGINT)
+        assert "could not compile" not in process.communicate()[1]
+    assert process.returncode == -signal.SIGINT
+    assert not list((tmp_path / "tmp").iterdir())

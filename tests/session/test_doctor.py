@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 
 from harness import nvcc
 from harness.product import PROGRAMS, lanestep
@@ -19,6 +20,20 @@ def test_an_optimised_build_is_told_its_flags():
     output = lanestep("doctor", nvcc.build(PROGRAMS / "needle.cu", *nvcc.OPTIMISED)).stdout
     assert "Add -g -O0" in output
     assert "With no lines or variables: scale, spin. Add -G" in output
+
+
+def test_a_linked_library_is_examined(tmp_path):
+    (tmp_path / "library.cu").write_text("__global__ void inside() {}\nvoid call() {}\n")
+    (tmp_path / "main.cpp").write_text("void call();\nint main() { call(); }\n")
+    shared = ["nvcc", "-shared", "-Xcompiler=-fPIC", "library.cu", "-o", "libinside.so"]
+    subprocess.run([*shared, "-G"], cwd=tmp_path, check=True)
+    link = ["c++", "main.cpp", "-L.", "-linside", "-Wl,-rpath,$ORIGIN"]
+    subprocess.run(link, cwd=tmp_path, check=True)
+    result = lanestep("doctor", "--device=sim", tmp_path / "a.out")
+    assert (result.returncode, "With lines and variables: inside" in result.stdout) == (0, True)
+    subprocess.run([*shared, "-gencode=arch=compute_90,code=sm_90"], cwd=tmp_path, check=True)
+    result = lanestep("doctor", "--device=sim", tmp_path / "a.out")
+    assert (result.returncode, "libinside.so has no PTX" in result.stdout) == (1, True)
 
 
 def test_problems_fail(tmp_path):

@@ -97,3 +97,17 @@ def test_a_gdb_elsewhere_connects_through_a_pipe(device, gdb_path):
         assert "exited normally" in gdb("continue")
     finally:
         gdb.close()
+
+
+@pytest.mark.needs("simulator")
+def test_mistakes_with_core_files(debug, tmp_path):
+    gdb = debug(kernels())
+    gdb.run_to("fill")
+    core = tmp_path / "core"
+    gdb(f"gcore {core}")
+    assert "Open it with `lanestep PROGRAM" in refusal(core)
+    assert "cannot find the program rnu" in refusal("rnu", kernels())
+    assert "not of this build" in lanestep("-batch", "/bin/sh", core).stderr
+    assert "not of this build" not in lanestep("-batch", kernels(), core).stderr
+    core.write_bytes(core.read_bytes()[:100_000])
+    assert f"{core} is cut short" in refusal(kernels(), core)

@@ -8,26 +8,34 @@ import gdb
 from lanestep.printers.common import Fields, Printer, prints
 
 _PREFIX = "array("
+_LARGEST_COPY = 65536
 
 
 def _numbers(values: gdb.Value) -> list[int]:
     return [int(values[index]) for index in range(values.type.range()[1] + 1)]
 
 
-def _row_type(array: gdb.Value) -> gdb.Type | None:
-    """What one index gives, as a C type; None if the rest of the axes are not contiguous."""
-    row = array["data"].type.target()
+def _gathered(address: int, axes: list[tuple[int, int]], size: int) -> bytes:
+    if not axes:
+        return bytes(gdb.selected_inferior().read_memory(address, size))
+    (length, stride), rest = axes[0], axes[1:]
+    return b"".join(_gathered(address + index * stride, rest, size) for index in range(length))
+
+
+def _row(array: gdb.Value, index: int) -> gdb.Value:
+    """What one index gives, as a C value. That of a strided array is a copy."""
+    element = kind = array["data"].type.target()
     axes = list(zip(_numbers(array["shape"]), _numbers(array["strides"]), strict=True))
+    is_contiguous = True
     for length, stride in reversed(axes[1:]):
-        if stride != row.sizeof or length <= 0:
-            return None
-        row = row.array(length - 1)
-    return row
-
-
-def _row(array: gdb.Value, row: gdb.Type, index: int) -> gdb.Value:
-    address = int(array["data"]) + index * int(array["strides"][0])
-    return gdb.Value(address).cast(row.pointer()).dereference()
+        is_contiguous &= stride == kind.sizeof
+        kind = kind.array(length - 1)
+    address = int(array["data"]) + index * axes[0][1]
+    if is_contiguous:
+        return gdb.Value(address).cast(kind.pointer()).dereference()
+    if kind.sizeof > _LARGEST_COPY:
+        raise gdb.GdbError("This array's rows are long and not contiguous: use .data and .strides.")
+    return gdb.Value(_gathered(address, axes[1:], element.sizeof), kind)
 
 
 class _Rows(Fields):
@@ -37,14 +45,18 @@ class _Rows(Fields):
 
 @prints(r"array\(\w+, [1-9]\d*d, ")
 def _array(array: gdb.Value) -> Printer | None:
-    row, shape = _row_type(array), _numbers(array["shape"])
-    if row is None:
+    shape = _numbers(array["shape"])
+    if min(shape) < 0 or 0 in shape[1:]:
         return None
-    if shape[0] > 0 and (first := _row(array, row, 0).address) is not None:
-        first.cast(array["data"].type).dereference().fetch_lazy()
+    if shape[0] > 0:
+        array["data"].dereference().fetch_lazy()
+        try:
+            _row(array, 0)
+        except gdb.GdbError:
+            return None
 
     def rows() -> Iterator[tuple[str, gdb.Value]]:
-        return ((f"[{index}]", _row(array, row, index)) for index in range(shape[0]))
+        return ((f"[{index}]", _row(array, index)) for index in range(shape[0]))
 
     return _Rows(rows(), f"{array.type.name} of shape {tuple(shape)}")
 
@@ -57,11 +69,7 @@ class _Index(gdb.xmethod.XMethodWorker):
         return self._index_type
 
     def __call__(self, *arguments: gdb.Value) -> gdb.Value:
-        array = arguments[0].dereference()
-        row = _row_type(array)
-        if row is None:
-            raise gdb.GdbError("This array's rows are not contiguous: use .data and .strides.")
-        return _row(array, row, int(arguments[1]))
+        return _row(arguments[0].dereference(), int(arguments[1]))
 
 
 class _Matcher(gdb.xmethod.XMethodMatcher):

@@ -8,6 +8,7 @@
 
 #include "cli/build/rewriting.hpp"
 #include "cli/child_process.hpp"
+#include "support/cache_folder.hpp"
 #include "support/descriptor.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -18,13 +19,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path user_cache_folder() {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  if (cache != nullptr && *cache == '/') return fs::path(cache) / "lanestep";
-  const char* home = std::getenv("HOME");
-  if (home == nullptr)
-    throw_bad_input("there is no folder for the compiled program", "Set HOME or XDG_CACHE_HOME.");
-  return fs::path(home) / ".cache" / "lanestep";
+// One for each way of compiling the file.
+fs::path folder_for(std::string recipe) {
+  const fs::path cache = cache_folder();
+  if (cache.empty()) {
+    throw_bad_input("there is no folder for the compiled program",
+                    "Set XDG_CACHE_HOME to a folder that you can write to.");
+  }
+  for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"}) {
+    const char* value = std::getenv(name);
+    recipe += fmt::format("\n{}", value != nullptr ? value : "");
+  }
+  return cache / "programs" / fmt::format("{:016x}", std::hash<std::string>()(recipe));
 }
 
 // `rule` is the make rule that nvcc wrote: the target, a colon, and every file that was read.
@@ -55,12 +61,12 @@ Arguments libraries_for(const std::string& text) {
   return options;
 }
 
-CapturedRun run_nvcc(Arguments command) {
-  CapturedRun run = run_capturing_output(command.front(), command, {});
+CapturedRun compile_and_link(Arguments command, const std::string& source) {
+  CapturedRun run = run_nvcc(command, source);
   if (run.end.succeeded() || run.output.find("separate compilation") == std::string::npos)
     return run;
   command.emplace_back("-rdc=true");  // a kernel launches kernels
-  return run_capturing_output(command.front(), command, {});
+  return run_nvcc(command, source);
 }
 
 }  // namespace
@@ -76,6 +82,24 @@ std::optional<std::string> find_nvcc() {
   return std::nullopt;
 }
 
+CapturedRun run_nvcc(const Arguments& command, const std::string& source) {
+  const std::string path = fs::canonical(source);
+  if (const std::size_t at = path.find_first_of("$`\""); at != std::string::npos) {
+    throw_bad_input(fmt::format("nvcc would let a shell interpret the {} in {}", path[at], path),
+                    "Rename that file or folder.");
+  }
+  // nvcc leaves its temporary files behind when it is ended.
+  std::error_code failure;
+  std::string scratch = fs::temp_directory_path(failure) / "lanestep-nvcc-XXXXXX";
+  const bool has_scratch = !failure && ::mkdtemp(scratch.data()) != nullptr;
+  CapturedRun run = run_capturing_output(
+      command.front(), command,
+      has_scratch ? EnvironmentChanges{{"TMPDIR", scratch}} : EnvironmentChanges{});
+  if (has_scratch) fs::remove_all(scratch, failure);
+  if (const int signal = run.interruption) throw Exit{end_like({.signal = signal})};
+  return run;
+}
+
 std::string compile_program(const std::string& source, const std::string& architecture) {
   const std::string text = read_file(source);
   const std::optional<std::string> nvcc = find_nvcc();
@@ -84,9 +108,7 @@ std::string compile_program(const std::string& source, const std::string& archit
                 "Install the CUDA toolkit, or put its bin folder on PATH.");
   }
   const fs::path file = fs::canonical(source);
-  const fs::path folder =
-      user_cache_folder() / "programs" /
-      fmt::format("{:016x}", std::hash<std::string>()(*nvcc + architecture + file.string()));
+  const fs::path folder = folder_for(*nvcc + architecture + file.string());
   const fs::path program = folder / file.stem();
   const fs::path rule = program.string() + ".d";
   if (is_up_to_date(program, rule)) return program;
@@ -116,7 +138,7 @@ std::string compile_program(const std::string& source, const std::string& archit
                     "-o",
                     unfinished};
   for (std::string& option : libraries_for(text)) command.push_back(std::move(option));
-  const CapturedRun run = run_nvcc(command);
+  const CapturedRun run = compile_and_link(command, source);
   write_all(STDERR_FILENO, run.output);
   if (!run.end.succeeded()) {
     fs::remove(unfinished, failure);

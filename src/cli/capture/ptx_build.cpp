@@ -33,11 +33,12 @@ std::string compile_to_ptx(const std::string& path, const PtxBuild& build,
                     "--x=cu",
                     "--output-file=" + output.path()};
   command.insert(command.end(), inputs.begin(), inputs.end());
-  const CapturedRun run = run_capturing_output(*nvcc, command, {});
+  const CapturedRun run = run_nvcc(command, path);
   write_all(STDERR_FILENO, run.output);
   if (!run.end.succeeded()) {
     throw_bad_input("nvcc could not compile " + path,
-                    "If it needs flags, such as -I or -D, put them in NVCC_APPEND_FLAGS.");
+                    "If it needs flags, such as -I or -D, put them in NVCC_APPEND_FLAGS. Name a "
+                    "template with its namespace.");
   }
   return read_file(output.path());
 }

@@ -8,10 +8,27 @@
 #include "cli/debug/gdb_tools.hpp"
 #include "cli/debug/scripts.hpp"
 #include "cli/jit/environment.hpp"
+#include "cli/program.hpp"
 #include "cli/simulator.hpp"
 #include "support/error.hpp"
+#include "support/notice.hpp"
 
 namespace lanestep::cli {
+namespace {
+
+void open_core_file(const GdbArguments& arguments, std::optional<remote::CoreFile>& core) {
+  // First, since a mistyped subcommand looks like a program followed by its core.
+  const std::string program = arguments.program ? arguments.words[*arguments.program] : "";
+  const std::string path =
+      program.empty() || program.ends_with(".cu") ? "" : locate_program(program);
+  core.emplace(*arguments.core);
+  if (!path.empty() && !core->may_be_of(path)) {
+    notice(fmt::format("{} is not of this build of {}, so host frames and variables will be wrong",
+                       *arguments.core, program));
+  }
+}
+
+}  // namespace
 
 void DebugOptions::add_to(OptionParser& parser) {
   parser.add_value("--device", "sim|gpu", "where kernels run; the GPU if there is one",
@@ -38,7 +55,7 @@ int debug_with(const DebugOptions& given, const Arguments& gdb_words) {
   }
   const std::string gdb = find_gdb(options.gdb);
   std::optional<remote::CoreFile> core;
-  if (arguments.core) core.emplace(*arguments.core);
+  if (arguments.core) open_core_file(arguments, core);
   const std::string gdbserver = core ? "" : find_gdbserver(options.gdbserver, gdb);
 
   const Descriptor signals = capture_signals();

@@ -6,10 +6,13 @@
 
 #include "capture/launch_file.hpp"
 #include "cli/capture/replay.hpp"
+#include "cli/child_process.hpp"
 #include "device/image_code.hpp"
+#include "image/cuda_libraries.hpp"
 #include "image/device_code.hpp"
 #include "image/inspection.hpp"
 #include "image/mapped_file.hpp"
+#include "support/files.hpp"
 #include "support/split.hpp"
 #include "symbols/module.hpp"
 
@@ -72,8 +75,8 @@ void examine_kernels(DoctorReport& report, const std::vector<Bytes>& images, Dev
   }
   if (kernels.empty()) {
     report.note("kernels",
-                "None is in this file. Those of its libraries, and those that it compiles "
-                "as it runs, can be debugged once they load.");
+                "None is in this file. Those that it loads or compiles as it runs can be debugged "
+                "from then on.");
   }
   for (const auto& [detail, names] : kernels) {
     if (detail == symbols::Detail::Variables) {
@@ -85,6 +88,33 @@ void examine_kernels(DoctorReport& report, const std::vector<Bytes>& images, Dev
                                          some_of(names), kRebuild));
     }
   }
+}
+
+std::vector<std::string> linked_libraries(const std::string& program) {
+  const std::optional<std::string> ldd = find_program("ldd");
+  if (!ldd) return {};
+  const std::string listing = run_capturing_output(*ldd, {*ldd, "--", program}, {}).output;
+  std::vector<std::string> paths;
+  for (const std::string_view line : split(listing, '\n')) {
+    const std::size_t start = line.find(" => ");
+    const std::size_t end = line.rfind(" (0x");
+    if (start < end && end != std::string_view::npos)
+      paths.emplace_back(line.substr(start + 4, end - start - 4));
+  }
+  return paths;
+}
+
+void examine_library(DoctorReport& report, const std::string& path, DeviceKind device,
+                     unsigned arch) {
+  if (image::closed_library_name(path) || image::library_stem(path).starts_with("libcuda") ||
+      image::library_stem(path).starts_with("libnv"))
+    return;
+  const image::Inspection inspection = image::inspect_program(path);
+  if (inspection.modules == 0) return;
+  if (device == DeviceKind::Simulator) image::require_simulable(path, inspection);
+  report.good("library", fmt::format("{}, for {}", path, fmt::join(inspection.targets, ", ")));
+  const image::MappedFile mapped(path);
+  examine_kernels(report, image::embedded_images(image::ElfFile(mapped.bytes())), device, arch);
 }
 
 }  // namespace
@@ -111,6 +141,9 @@ void examine_program(DoctorReport& report, const std::string& name, DeviceKind d
   const image::ElfFile file(mapped.bytes());
   examine_host_code(report, file, inspection);
   examine_kernels(report, image::embedded_images(file), device, simulated_arch);
+  for (const std::string& library : linked_libraries(path)) {
+    report.attempt("library", [&] { examine_library(report, library, device, simulated_arch); });
+  }
   if (!inspection.closed_libraries.empty()) {
     report.note("libraries", fmt::format("Kernels inside {} cannot be stepped through.",
                                          fmt::join(inspection.closed_libraries, ", ")));

@@ -1,11 +1,11 @@
 #include "cli/jit/environment.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
 
+#include "support/cache_folder.hpp"
 #include "support/files.hpp"
 #include "support/jit_settings.hpp"
 
@@ -14,11 +14,9 @@ namespace {
 
 // The number is the version of what is stored there.
 std::string jit_cache_folder() {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  const char* home = std::getenv("HOME");
-  if (cache != nullptr && *cache == '/') return fmt::format("{}/lanestep/jit-1", cache);
-  if (home != nullptr && *home == '/') return fmt::format("{}/.cache/lanestep/jit-1", home);
-  return fmt::format("/tmp/lanestep-jit-1-{}", ::getuid());
+  const std::filesystem::path root = cache_folder();
+  // Nothing can be made there, and each framework says so if it needs to.
+  return root.empty() ? "/dev/null/lanestep" : root / "jit-1";
 }
 
 }  // namespace

@@ -11,10 +11,10 @@ function(library_objects folder)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
-# stand_in(NAME FOLDER folder [USES folder...] HEADERS header... VERSIONS major...)
+# stand_in(NAME FOLDER folder [USES folder...] HEADERS header... [UNDECLARED entry...] VERSIONS major...)
 # Makes libNAME.so.MAJOR for each version, if the toolkit has that library's headers.
 function(stand_in name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" FOLDER "USES;HEADERS;VERSIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" FOLDER "USES;HEADERS;UNDECLARED;VERSIONS")
   set(entries)
   foreach(header IN LISTS arg_HEADERS)
     if(NOT EXISTS ${LANESTEP_CUDA_INCLUDE_DIR}/${header})
@@ -26,6 +26,8 @@ function(stand_in name)
     list(TRANSFORM found REPLACE "API[ \n]+(.*)" "LACKING(\\1)\n")
     list(APPEND entries ${found})
   endforeach()
+  list(TRANSFORM arg_UNDECLARED REPLACE "(.+)" "LACKING(\\1)\n")
+  list(APPEND entries ${arg_UNDECLARED})
   list(REMOVE_DUPLICATES entries)
   list(JOIN entries "" entries)
   configure_file(lacking.cpp.in ${name}_lacking.cpp @ONLY)
@@ -56,7 +58,9 @@ endfunction()
 
 add_custom_target(lanestep_libraries)
 
-stand_in(cublas FOLDER blas USES algebra HEADERS cublas_api.h cublasXt.h cublas.h VERSIONS 11 12 13)
+# cuSOLVER must be able to load, to be told that it cannot run.
+stand_in(cublas FOLDER blas USES algebra HEADERS cublas_api.h cublasXt.h cublas.h
+  UNDECLARED cublasSetEnvironmentMode VERSIONS 11 12 13)
 stand_in(cublasLt FOLDER lt USES algebra HEADERS cublasLt.h VERSIONS 12 13)
 
 if(LANESTEP_KISSFFT_INCLUDE_DIR)

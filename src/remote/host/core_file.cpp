@@ -33,6 +33,14 @@ std::string registers_of(const elf_prstatus& status) {
   return digits;
 }
 
+image::ElfFile open_elf(const std::string& path, ByteView bytes) try {
+  image::ElfFile file(bytes);
+  file.segments();
+  return file;
+} catch (const Error&) {
+  throw_bad_input(path + " is cut short or damaged", "Write the core file again.");
+}
+
 [[noreturn]] void refuse_to_run() {
   throw_bad_input("a core file cannot be run", "Start the program with `lanestep PROGRAM`.");
 }
@@ -42,7 +50,7 @@ std::string registers_of(const elf_prstatus& status) {
 CoreFile::CoreFile(const std::string& path) : file_(path) {
   const char* cure = "To pass arguments to the program, use `lanestep --args PROGRAM ARGS...`.";
   if (!image::ElfFile::matches(file_.bytes())) throw_bad_input(path + " is not a core file", cure);
-  const image::ElfFile elf(file_.bytes());
+  const image::ElfFile elf = open_elf(path, file_.bytes());
   if (elf.type() != ET_CORE || elf.machine() != EM_X86_64) {
     throw_bad_input(path + " is not a core file of x86-64", cure);
   }
@@ -55,6 +63,23 @@ CoreFile::CoreFile(const std::string& path) : file_(path) {
   if (threads_.empty()) throw_bad_input(path + " holds no threads", "Write the core file again.");
   if (pid_ == 0) pid_ = threads_.front().tid;
   selected_ = &threads_.front();
+}
+
+// The kernel and gcore keep the first page of each ELF file, which has its build ID. Stripping
+// changes only the header.
+bool CoreFile::may_be_of(const std::string& program) {
+  constexpr std::uint64_t kPage = 4096;
+  const auto file = image::MappedFile::try_open(program);
+  ByteReader entries(bytes_of(auxiliary_vector_), kCoreSubject);
+  while (file && entries.remaining() >= sizeof(Elf64_auxv_t)) {
+    const auto entry = entries.read<Elf64_auxv_t>();
+    if (entry.a_type != AT_PHDR || entry.a_un.a_val % kPage != sizeof(Elf64_Ehdr)) continue;
+    const ByteView kept = memory_at(entry.a_un.a_val);
+    const std::size_t size = kPage - sizeof(Elf64_Ehdr);
+    return kept.size() < size || file->bytes().size() < kPage ||
+           std::ranges::equal(kept.first(size), file->bytes().subspan(sizeof(Elf64_Ehdr), size));
+  }
+  return true;
 }
 
 void CoreFile::read_notes(ByteView notes) {

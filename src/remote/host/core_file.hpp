@@ -23,6 +23,8 @@ class CoreFile final : public Host {
   std::int64_t pid() const { return pid_; }
   // As Linux numbers it; 0 for none.
   int signal() const { return signal_; }
+  // False only if it is certainly of another program or build.
+  bool may_be_of(const std::string& program);
 
   std::string exchange(std::string_view packet) override;
   std::string start(const Launch& launch) override;

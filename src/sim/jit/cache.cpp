@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "sim/jit/machine_code.hpp"
+#include "support/cache_folder.hpp"
 #include "support/files.hpp"
 
 namespace lanestep::sim::jit {
@@ -23,21 +24,8 @@ std::string first_line_for(std::string_view contents) {
 }
 
 fs::path entry_for(const std::string& ir) {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  const char* home = std::getenv("HOME");
-  const fs::path root = cache != nullptr && *cache == '/' ? fs::path(cache)
-                        : home != nullptr                 ? fs::path(home) / ".cache"
-                                                          : fs::path();
-  return root.empty()
-             ? root
-             : root / "lanestep" / "jit" / fmt::format("{:016x}", std::hash<std::string>{}(ir));
-}
-
-// It is code that will run, so nobody else may have been able to write it.
-bool is_private(const fs::path& folder) {
-  struct stat status{};
-  return stat(folder.c_str(), &status) == 0 && status.st_uid == geteuid() &&
-         (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
+  const fs::path root = cache_folder();
+  return root.empty() ? root : root / "jit" / fmt::format("{:016x}", std::hash<std::string>{}(ir));
 }
 
 void drop_oldest_entries(const fs::path& folder) {
@@ -55,7 +43,8 @@ void drop_oldest_entries(const fs::path& folder) {
 
 std::optional<std::string> find_cached_object(const std::string& ir) {
   const fs::path path = entry_for(ir);
-  if (!is_private(path.parent_path()) || access(path.c_str(), R_OK) != 0) return std::nullopt;
+  if (!is_private_folder(path.parent_path()) || access(path.c_str(), R_OK) != 0)
+    return std::nullopt;
   try {
     const std::string entry = read_file(path);
     const std::string_view contents = std::string_view(entry).substr(entry.find('\n') + 1);
@@ -73,7 +62,7 @@ void cache_object(const std::string& ir, const std::string& object) {
   try {
     fs::create_directories(folder.parent_path());
     mkdir(folder.c_str(), S_IRWXU);
-    if (!is_private(folder)) return;
+    if (!is_private_folder(folder)) return;
     const std::string contents = ir + object;
     write_file_atomically(path, first_line_for(contents) + contents);
     static std::atomic<unsigned> written = 0;

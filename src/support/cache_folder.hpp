@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+
+namespace lanestep {
+
+// lanestep's folder under $XDG_CACHE_HOME or ~/.cache, which need not exist yet. Where that cannot
+// be written, a private folder under $TMPDIR. Empty if neither can be had.
+std::filesystem::path cache_folder();
+
+// Nobody else can have written to it.
+bool is_private_folder(const std::filesystem::path& folder);
+
+}  // namespace lanestep
