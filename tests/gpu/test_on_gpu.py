@@ -190,3 +190,13 @@ def test_a_recorded_session_on_the_real_driver(device, name):
         timeout=PATIENCE_SECONDS,
         check=True,
     )
+
+
+def test_a_build_for_an_older_gpu_takes_conditions_before_it_runs(debug):
+    """As the README builds it: the driver compiles its PTX."""
+    gdb = debug(nvcc.build(ROOT / "examples" / "dot_product.cu", *nvcc.DEBUG, arch=None))
+    gdb.run_to("dot_product.cu:11 if i == 70")
+    assert gdb.value("product") == "140"
+    gdb("next")
+    assert gdb.value("partial[6]") == "140"
+    assert "exited normally" in gdb("continue")

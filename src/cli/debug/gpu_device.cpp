@@ -3,6 +3,7 @@
 #include "cli/debug/devices.hpp"
 #include "cli/jit/environment.hpp"
 #include "cli/program.hpp"
+#include "device/image_code.hpp"
 #include "image/device_code.hpp"
 #include "targets/gpu/gpu_target.hpp"
 
@@ -32,10 +33,16 @@ class GpuDevice final : public remote::Device {
     changes.merge(jit_environment(DeviceKind::Gpu));
     return changes;
   }
-  // PTX alone is compiled by the driver, so its symbols come only when it loads.
+  // PTX alone is compiled by the driver. Until then its own symbols let GDB accept lines and
+  // conditions, though no thread ever comes to their addresses.
   std::shared_ptr<const symbols::Module> read_module(ByteView image) override {
     const std::optional<Bytes> cubin = image::select_cubin(image, architecture());
-    return cubin ? modules_.add_cubin(*cubin) : nullptr;
+    if (cubin) return modules_.add_cubin(*cubin);
+    std::vector<image::PtxUnit> units = image::select_ptx(image, architecture());
+    if (units.empty()) return nullptr;
+    auto module =
+        modules_.add_ptx(std::make_shared<ptx::Module>(device::parse_and_link(std::move(units))));
+    return module->detail() != symbols::Detail::None ? module : nullptr;
   }
 
   void before_attach(pid_t process) override { target_->attach(process); }

@@ -194,7 +194,7 @@ std::optional<std::uint64_t> GpuWarp::generic_address_of(const debug::Extent& ex
   if (extent.start.space == Space::Param) return std::nullopt;
   const auto field = extent.start.space == Space::Shared ? kSharedWindowField : kLocalWindowField;
   std::array<std::uint8_t, sizeof(std::uint64_t)> window{};
-  if (!read({Space::Param, field}, lane, window)) return std::nullopt;
+  if (!api_.read_bank(warp_.id.device, warp_.state.grid, field, window)) return std::nullopt;
   const std::uint64_t address = std::bit_cast<std::uint64_t>(window) + extent.start.address;
   Bytes own(std::min<std::uint64_t>(extent.size, 64));
   Bytes generic(own.size());

@@ -46,24 +46,17 @@ std::optional<ResidentKernel> Residents::describe(std::uint32_t device, const Gr
   return ResidentKernel{std::move(info), entry->module};
 }
 
-// The driver says that a cooperative launch has one block. The kernel has its true size in the
-// parameters' bank, after its block's.
-void Residents::correct_grid(debug::KernelInfo& kernel, WarpId warp, unsigned lane) {
-  constexpr std::pair<std::uint64_t, std::uint64_t> kFields[] = {{0, 0xc}, {0x360, 0x370}};
-  if (kernel.grid.volume() != 1) return;
-  const auto size_at = [&](std::uint64_t field) {
-    std::array<std::uint8_t, sizeof(Dim3)> bytes{};
-    const bool is_read = api_.read({warp, lane}, Segment::Parameter, field, bytes);
-    return is_read ? std::bit_cast<Dim3>(bytes) : Dim3{};
-  };
-  for (const auto& [block, grid] : kFields) {
-    if (size_at(block) != kernel.block) continue;
-    if (const Dim3 size = size_at(grid); size.volume() != 0) kernel.grid = size;
-    return;
-  }
+// The driver says that a cooperative launch has one block. The kernel itself knows better.
+void Residents::correct_grid(ResidentKernel& kernel) {
+  if (kernel.info.grid.volume() != 1) return;
+  std::array<std::uint8_t, sizeof(Dim3)> bytes{};
+  const std::uint64_t field = kernel.module->cubin().grid_size_field();
+  if (!api_.read_bank(kernel.info.device, kernel.info.grid_id, field, bytes)) return;
+  if (const auto size = std::bit_cast<Dim3>(bytes); size.volume() != 0) kernel.info.grid = size;
 }
 
 void Residents::complete(ResidentKernel& kernel, WarpId warp) {
+  correct_grid(kernel);
   kernel.resources = api_.warp_resources(warp);
   kernel.info.host_stack = api_.launch_stack(warp.device, kernel.info.grid_id);
   const symbols::Function* function = kernel.module->symbols()->function_at(kernel.info.entry);
@@ -75,14 +68,12 @@ void Residents::complete(ResidentKernel& kernel, WarpId warp) {
   kernel.info.dynamic_shared_bytes = std::max(end, static_end) - static_end;
 }
 
-const ResidentKernel* Residents::kernel_of(WarpId warp, const WarpReply& state) {
-  const std::uint64_t grid = state.grid;
+const ResidentKernel* Residents::kernel_of(WarpId warp, std::uint64_t grid) {
   const auto [entry, is_new] = kernels_.try_emplace({warp.device, grid});
   std::optional<ResidentKernel>& kernel = entry->second;
   if (is_new) {
     if (const auto reply = api_.grid(warp.device, grid)) kernel = describe(warp.device, *reply);
     if (kernel) complete(*kernel, warp);
-    if (kernel) correct_grid(kernel->info, warp, first_lane(state.live));
   }
   return kernel ? &*kernel : nullptr;
 }
@@ -90,7 +81,7 @@ const ResidentKernel* Residents::kernel_of(WarpId warp, const WarpReply& state) 
 std::optional<ResidentWarp> Residents::read(WarpId id) {
   const auto state = api_.warp_state(id);
   if (!state || state->live == 0) return std::nullopt;
-  const ResidentKernel* kernel = kernel_of(id, *state);
+  const ResidentKernel* kernel = kernel_of(id, state->grid);
   if (kernel == nullptr) return std::nullopt;
   const debug::KernelInfo& info = kernel->info;
   const debug::ThreadId thread{

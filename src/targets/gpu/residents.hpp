@@ -64,8 +64,8 @@ class Residents {
   using GridKey = std::pair<std::uint32_t, std::uint64_t>;
 
   std::optional<ResidentWarp> read(WarpId id);
-  const ResidentKernel* kernel_of(WarpId warp, const WarpReply& state);
-  void correct_grid(debug::KernelInfo& kernel, WarpId warp, unsigned lane);
+  const ResidentKernel* kernel_of(WarpId warp, std::uint64_t grid);
+  void correct_grid(ResidentKernel& kernel);
   void complete(ResidentKernel& kernel, WarpId warp);
   debug::KernelId kernel_id(GridKey grid);
   void add(std::vector<const ResidentWarp*>& warps, std::uint32_t device, std::uint32_t sm,

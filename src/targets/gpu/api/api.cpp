@@ -271,6 +271,12 @@ bool Api::read(LaneId lane, Segment segment, std::uint64_t address, MutableByteV
   return driver_->call(about(Call::ReadMemory, lane, segment, address), into) == Status::Success;
 }
 
+bool Api::read_bank(std::uint32_t device, std::uint64_t grid, std::uint64_t offset,
+                    MutableByteView into) {
+  const auto bank = attempt<std::uint64_t>({Call::ParameterBank, {device, grid}});
+  return bank && read({}, Segment::Global, *bank + offset, into);
+}
+
 bool Api::write(LaneId lane, Segment segment, std::uint64_t address, ByteView bytes) {
   return driver_->call(about(Call::WriteMemory, lane, segment, address, bytes), {}) ==
          Status::Success;

@@ -89,6 +89,9 @@ class Api {
 
   // Global memory needs no lane, and is readable while the device runs.
   bool read(LaneId lane, Segment segment, std::uint64_t address, MutableByteView into);
+  // What the driver puts before a kernel's parameters, which Segment::Parameter does not reach.
+  bool read_bank(std::uint32_t device, std::uint64_t grid, std::uint64_t offset,
+                 MutableByteView into);
   bool write(LaneId lane, Segment segment, std::uint64_t address, ByteView bytes);
   std::optional<std::uint32_t> read(LaneId lane, HardwareRegister reg);
   bool write(LaneId lane, HardwareRegister reg, std::uint32_t value);

@@ -61,6 +61,7 @@ enum class Call : std::uint8_t {
   ManagedRegions,    // address -> how many follow, then (start, size) pairs
   LaunchStack,       // device, grid -> how many host addresses follow, then those
   Allocations,       // -> how many there are, then as many (start, size) pairs as fit
+  ParameterBank,     // device, grid -> the global address of constant bank 0
 };
 
 constexpr bool is_action(Call call) { return call < Call::DeviceCount; }

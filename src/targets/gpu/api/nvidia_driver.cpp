@@ -164,6 +164,11 @@ CUDBGResult NvidiaDriver::ask(const Request& request, MutableByteView reply) con
       *reply_as<GridReply>(reply) = to_reply(info);
       return result;
     }
+    case Call::ParameterBank: {
+      std::uint32_t size = 0;
+      return api_->getConstBankAddress(at.device, arguments[1], 0, reply_as<std::uint64_t>(reply),
+                                       &size);
+    }
     case Call::GridIsPresent: {
       CUDBGGridStatus status = CUDBG_GRID_STATUS_INVALID;
       const CUDBGResult result = api_->getGridStatus(at.device, arguments[1], &status);

@@ -132,6 +132,8 @@ const FrameRules* Cubin::frame_rules(CodeAddress pc) {
 
 std::uint64_t Cubin::reserved_shared_bytes() const { return elf_.cubin_sm() >= 90 ? 1024 : 0; }
 
+std::uint64_t Cubin::grid_size_field() const { return elf_.cubin_sm() >= 100 ? 0x370 : 0xc; }
+
 std::uint64_t Cubin::static_shared_end(const symbols::Function& kernel) const {
   const image::ElfSection* section = elf_.find_section(".nv.shared." + kernel.symbol);
   return std::max(section != nullptr ? section->size : 0, reserved_shared_bytes());

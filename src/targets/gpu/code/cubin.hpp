@@ -47,6 +47,8 @@ class Cubin {
   std::uint64_t static_shared_end(const symbols::Function& kernel) const;
   // What the hardware keeps for itself, below the kernel's own variables.
   std::uint64_t reserved_shared_bytes() const;
+  // Where gridDim is in the parameters' bank.
+  std::uint64_t grid_size_field() const;
   // Where a kernel's are in parameter memory.
   address_map::Range parameters(const symbols::Function& kernel) const;
   std::string disassemble(CodeAddress pc);
