@@ -36,6 +36,8 @@ struct Reply {
   Fields fields;
   // The focus or the device's state changed: GDB must drop its frames and select the device thread.
   bool focus_changed = false;
+  // Without a resume, so GDB must also drop the watched values that it remembers.
+  bool moved_in_time = false;
 };
 
 }  // namespace lanestep::debug

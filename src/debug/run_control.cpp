@@ -86,6 +86,7 @@ void RunControl::resume(const Resume& how) {
     hits_.clear();
     watch_hits_.clear();
   }
+  text_if_seen_.clear();
   plan(how);
   running_ = true;
   if (!report_waiting()) go();
@@ -181,7 +182,7 @@ bool RunControl::report_waiting() {
         events_.emplace_back(ModulesChanged{});
       }
       arm();
-    } else {
+    } else if (!holds_alternative<event::WatchHitComing>(happened)) {
       receive(std::move(happened));
     }
   }
@@ -266,6 +267,12 @@ void RunControl::notify(std::string text) {
   if (!text.empty()) events_.emplace_back(Notice{std::move(text)});
 }
 
+void RunControl::pause_for(SessionEvent event) {
+  running_ = false;
+  debugger_.view.set_focus(debugger_.view.focus() ? debugger_.view.focus_thread() : std::nullopt);
+  events_.push_back(std::move(event));
+}
+
 void RunControl::receive(TargetEvent happened) {
   if (auto* stopped = std::get_if<event::Stopped>(&happened)) {
     debugger_.view.forget();
@@ -273,14 +280,14 @@ void RunControl::receive(TargetEvent happened) {
   } else if (const auto* loaded = std::get_if<event::ModuleLoaded>(&happened)) {
     debugger_.view.forget();
     if (debugger_.code.load(loaded->module)) {
-      running_ = false;
-      debugger_.view.set_focus(debugger_.view.focus() ? debugger_.view.focus_thread()
-                                                      : std::nullopt);
-      events_.emplace_back(ModulesChanged{});
+      pause_for(ModulesChanged{});
     } else {
       arm();
       go();
     }
+  } else if (holds_alternative<event::WatchHitComing>(happened)) {
+    debugger_.view.forget();
+    pause_for(HostShouldWait{});
   } else if (auto announcement = announce(happened)) {
     if (holds_alternative<Stop>(*announcement)) suspend();
     events_.push_back(std::move(*announcement));
@@ -323,7 +330,10 @@ void RunControl::on_stopped(event::Stopped stopped) {
   if (stopped.fault) {
     on_fault(*stopped.fault);
   } else if (stopped.cause == Cause::Finding) {
-    report({.reason = Stop::Reason::Signal, .text = std::move(stopped.text)}, stopped.thread);
+    report({.reason = Stop::Reason::Signal,
+            .host_thread = stopped.host_thread,
+            .text = std::move(stopped.text)},
+           stopped.thread);
   } else if (report_watch()) {
     return;
   } else if (stopped.cause == Cause::HistoryBegin) {
@@ -381,6 +391,7 @@ bool RunControl::report_watch() {
     const event::WatchHit hit = pop_front(watch_hits_);
     const DeviceMemory::Watched* watched = debugger_.memory.find_watch(hit.watch);
     if (watched == nullptr) continue;
+    text_if_seen_ = hit.text;
     report({.reason = Stop::Reason::Watch,
             .watch_address = watched->address + hit.offset,
             .watch_kind = watched->kind,
@@ -456,8 +467,8 @@ std::string RunControl::move_focus(ThreadId thread) {
 
 std::string RunControl::stop_seen() {
   grain_ = Grain::Instruction;
+  std::string text = std::exchange(text_if_seen_, {});
   // A core file, or a process just attached to, has had no run in which to give its notices.
-  std::string text;
   while (!running_ && !events_.empty() && holds_alternative<Notice>(events_.front())) {
     text += std::get<Notice>(pop_front(events_)).text;
   }

@@ -62,6 +62,7 @@ class RunControl {
   void arm();
   void go();
   bool report_waiting();
+  void pause_for(SessionEvent event);
   void receive(TargetEvent happened);
   std::optional<SessionEvent> announce(const TargetEvent& happened);
   void await_launch_event(bool awaits);
@@ -79,6 +80,7 @@ class RunControl {
   std::deque<event::WatchHit> watch_hits_;
   std::deque<TargetEvent> raced_;  // events that hold the target and came with a suspend()
   std::deque<SessionEvent> events_;
+  std::string text_if_seen_;  // GDB passes a watch's hit if the value is as before
   Motion motion_;
   bool running_ = true;
   bool stop_at_next_launch_ = false;

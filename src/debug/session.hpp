@@ -1,7 +1,7 @@
 // Debugging a device, whichever it is, in the terms of GDB's remote protocol: one thread (the CUDA
 // thread in focus), memory, breakpoints and stops.
 //
-// One thread calls a session. It is all-stop: after a Stop, a ModulesChanged or suspend(), nothing
+// One thread calls a session. It is all-stop: after suspend() or any event but a Notice, nothing
 // on the device runs until resume(). Requests that are refused throw Error.
 #pragma once
 
@@ -56,7 +56,10 @@ struct Notice {
 // symbol_files() has grown. Let GDB read the new ones and insert its breakpoints, then resume().
 struct ModulesChanged {};
 
-using SessionEvent = std::variant<Stop, Notice, ModulesChanged>;
+// A Stop will come for the call that the host is in. Keep the host there for a while, and resume().
+struct HostShouldWait {};
+
+using SessionEvent = std::variant<Stop, Notice, ModulesChanged, HostShouldWait>;
 
 // Readable through read_memory().
 struct SymbolFile {

@@ -32,7 +32,7 @@ struct LastWrite {
   std::string operation;  // by the host: "a copy from the host", "a memset"
   std::optional<KernelInfo> kernel;
   std::optional<ThreadId> thread;
-  CodeAddress pc;
+  std::vector<CodeAddress> stack;  // the instruction, then the calls that led to it
   std::vector<HostAddress> host_stack;
   bool reachable = false;  // it is in the history
 };

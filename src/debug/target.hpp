@@ -87,7 +87,11 @@ struct WatchHit {
   std::uint64_t offset = 0;        // of the first byte accessed, within the watched range
   std::optional<ThreadId> thread;  // none for a copy or a memset
   std::uint32_t host_thread = 0;   // that asked for the copy
+  std::string text;                // whole lines that name the copy
 };
+// Holds, with the host still in the call that queued it: a copy or a memset that will make a
+// WatchHit, and that needs nothing more of the host.
+struct WatchHitComing {};
 
 // Holds. Every hit comes exactly once, in the first Stopped after it.
 struct Stopped {
@@ -106,15 +110,16 @@ struct Stopped {
   std::optional<Fault> fault;
   std::vector<WatchHit> watches;
   std::optional<ThreadId> thread;
+  std::uint32_t host_thread = 0;  // for a finding at a call of the host's
   std::string text;
 };
 
 }  // namespace event
 
-using TargetEvent =
-    std::variant<event::ModuleLoaded, event::ModuleUnloaded, event::ContextCreated,
-                 event::ContextSwitched, event::ContextDestroyed, event::KernelLaunched,
-                 event::KernelFinished, event::LaunchRefused, event::ApiFailed, event::Stopped>;
+using TargetEvent = std::variant<event::ModuleLoaded, event::ModuleUnloaded, event::ContextCreated,
+                                 event::ContextSwitched, event::ContextDestroyed,
+                                 event::KernelLaunched, event::KernelFinished, event::LaunchRefused,
+                                 event::ApiFailed, event::WatchHitComing, event::Stopped>;
 
 // Decides which arrivals at a breakpoint are hits. While the target runs it may call this on a
 // thread of its own, one call at a time. It runs on by itself when no lane is accepted.

@@ -12,6 +12,7 @@ class ToolkitCode {
  public:
   // The toolkit's include folder that holds the file, spelled as the compiler did; else empty.
   const std::string& folder_of(const std::string& file);
+  bool is_users_file(const std::string& file) { return !file.empty() && folder_of(file).empty(); }
   // Also true of the compiler's helpers, which have no row.
   bool holds(const symbols::Module& module, const symbols::LineRow* row);
   // Whether the function itself is the toolkit's, whatever was inlined at `pc`.

@@ -151,13 +151,13 @@ sim::Outcome Timeline::run(sim::RunLimits limits) {
 }
 
 bool Timeline::offer(sim::Warp& warp) {
-  if (!filter_ || !warp.can_run()) return false;
+  if (!warp.can_run()) return false;
   const sim::Group& group = warp.groups.front();
   const auto& breakpoints = warp.frames[group.frame].code->breakpoints;
   const LaneMask arriving = group.lanes & ~warp.past_breakpoint;
   if (breakpoints.empty() || breakpoints[group.pc] == 0 || arriving == 0) return false;
   warp.past_breakpoint |= arriving;
-  return filter_(warp, arriving);
+  return filter_ && filter_(warp, arriving);
 }
 
 sim::Outcome Timeline::step_heeding(sim::Warp& warp) {
@@ -359,7 +359,8 @@ sim::Outcome Timeline::replay(Time until, Duration slice) {
 }
 
 void Timeline::look_ahead() {
-  if (const auto* run = in_past() ? std::get_if<Run>(&log_[cursor_]) : nullptr) {
+  if (!in_past()) return settle();
+  if (const auto* run = std::get_if<Run>(&log_[cursor_])) {
     run_engine({.instructions = 0, .start_blocks = run->start_blocks});
   }
 }

@@ -1,9 +1,14 @@
 #include "history/write_log.hpp"
 
+#include <algorithm>
+#include <limits>
+
 namespace lanestep::history {
 
 void WriteLog::clear() {
   records_.clear();
+  call_chains_.resize(1);
+  chain_numbers_.clear();
   complete_ = true;
 }
 
@@ -33,6 +38,30 @@ std::optional<WriteLog::Record> WriteLog::find(std::uint64_t address, std::uint6
   return std::nullopt;
 }
 
+bool WriteLog::ChainOrder::operator()(const CallChain& a, const CallChain& b) const {
+  const auto key = [](sim::CodePlace place) {
+    return std::pair(place.function, place.instruction);
+  };
+  return std::ranges::lexicographical_compare(a, b, {}, key, key);
+}
+
+std::uint16_t WriteLog::number_calls(const sim::Step& step) {
+  constexpr std::size_t kMostCalls = 16;
+  chain_.clear();
+  for (const sim::Frame* frame = &step.frame(); frame->depth != 0 && chain_.size() < kMostCalls;) {
+    const std::uint32_t call = frame->call;
+    frame = &step.warp->frames[frame->parent];
+    chain_.push_back({frame->code->function_index, call});
+  }
+  if (chain_.empty()) return 0;
+  if (const auto known = chain_numbers_.find(chain_); known != chain_numbers_.end()) {
+    return known->second;
+  }
+  if (call_chains_.size() > std::numeric_limits<std::uint16_t>::max()) return 0;
+  call_chains_.push_back(chain_);
+  return chain_numbers_[chain_] = call_chains_.size() - 1;
+}
+
 sim::Verdict WriteLog::on_access(const sim::Step& step, const sim::AccessEvent& event) {
   if (event.space != ptx::Space::Global || event.kind == sim::AccessKind::Read ||
       step.launch->memory != memory_) {
@@ -42,7 +71,8 @@ sim::Verdict WriteLog::on_access(const sim::Step& step, const sim::AccessEvent& 
                 .size = event.size,
                 .writer = step.launch->id.value,
                 .block = key_of(*step.block).block,
-                .place = {step.frame().code->function_index, step.op->index}};
+                .place = {step.frame().code->function_index, step.op->index},
+                .calls = number_calls(step)};
   for (LaneMask left = event.lanes; left != 0;) {
     const unsigned first = first_lane(left);
     const unsigned end = first + std::countr_one(left >> first);

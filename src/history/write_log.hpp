@@ -3,7 +3,10 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "history/warp_key.hpp"
 #include "sim/observer.hpp"
@@ -22,7 +25,8 @@ class WriteLog final : public sim::Observer {
     std::uint64_t block = 0;
     sim::CodePlace place;
     std::uint32_t count = 0;
-    std::uint32_t thread = 0;
+    std::uint16_t thread = 0;
+    std::uint16_t calls = 0;  // see calls_of()
   };
 
   explicit WriteLog(const sim::Engine& engine) : engine_(engine) {}
@@ -37,15 +41,29 @@ class WriteLog final : public sim::Observer {
 
   // The last that overlaps the range, of those that had happened at `time`, cut down to its writer.
   std::optional<Record> find(std::uint64_t address, std::uint64_t size, Time time) const;
+  // The innermost calls that led to a record's instruction, as far as they are kept.
+  std::span<const sim::CodePlace> calls_of(const Record& record) const {
+    return call_chains_[record.calls];
+  }
   bool is_complete() const { return complete_; }
 
   std::uint32_t interests() const override { return sim::interest::kGlobalWrites; }
   sim::Verdict on_access(const sim::Step& step, const sim::AccessEvent& event) override;
 
  private:
+  using CallChain = std::vector<sim::CodePlace>;
+  struct ChainOrder {
+    bool operator()(const CallChain& a, const CallChain& b) const;
+  };
+
+  std::uint16_t number_calls(const sim::Step& step);
+
   const sim::Engine& engine_;
   const sim::AddressSpace* memory_ = nullptr;
-  std::deque<Record> records_;  // each with the time just after it
+  std::deque<Record> records_;             // each with the time just after it
+  std::vector<CallChain> call_chains_{1};  // the first is empty
+  std::map<CallChain, std::uint16_t, ChainOrder> chain_numbers_;
+  CallChain chain_;  // kept for its storage
   std::size_t most_records_ = 0;
   bool complete_ = true;
 };

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "remote/amd64.hpp"
 #include "remote/protocol/encoding.hpp"
 #include "support/descriptor.hpp"
@@ -14,6 +16,8 @@ using Reason = debug::Stop::Reason;
 
 // A step on the device is usually over long before this, and then the host need not wake at all.
 constexpr std::chrono::milliseconds kHostDelay{500};
+// Well short of the time after which a kernel that waits for the host is taken to hang.
+constexpr std::chrono::milliseconds kLongestWaitInCall{1000};
 constexpr std::chrono::milliseconds kLaunchCheckInterval{200};
 
 const char* watch_field(debug::WatchKind kind) {
@@ -273,12 +277,25 @@ void RunControl::read_device_events() {
       print(notice->text);
     } else if (auto* stop = std::get_if<debug::Stop>(&*event)) {
       device_stopped(std::move(*stop));
+    } else if (holds_alternative<debug::HostShouldWait>(*event)) {
+      keep_host_in_call();
     } else if (needs_announcement()) {
       announce();
     } else {
       inferior_.session.resume(*device_request_);
     }
   }
+}
+
+// Not for ever: the work that is ahead in the stream may be waiting for the host.
+void RunControl::keep_host_in_call() {
+  // A step that is halted and asked for again could be made twice.
+  if (host_running_ && std::ranges::none_of(host_request_.actions, &ResumeAction::step)) {
+    if (const std::optional<StopReply> stop = halt_host()) return host_stopped(*stop);
+    for (ResumeAction& action : host_request_.actions) action.signal = kNoSignal;
+    host_delay_.start(kLongestWaitInCall);
+  }
+  inferior_.session.resume(*device_request_);
 }
 
 void RunControl::device_stopped(debug::Stop stop) {

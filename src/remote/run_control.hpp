@@ -53,6 +53,7 @@ class RunControl {
   std::optional<StopReply> halt_host();
 
   void read_device_events();
+  void keep_host_in_call();
   void device_stopped(debug::Stop stop);
   void outlive(debug::Stop exit);
   void step_out_of_kernel(const debug::Stop& exit);

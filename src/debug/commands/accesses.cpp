@@ -101,13 +101,29 @@ Reply info_access(Debugger& debugger, Words& words) {
   return reply;
 }
 
+// The user's own line, with the helper or the toolkit's function that it called.
+std::string place_text(Debugger& debugger, const std::vector<CodeAddress>& stack) {
+  std::string callee;
+  for (const CodeAddress pc : stack) {
+    const symbols::Module* module = debugger.code.module_at(pc);
+    if (module == nullptr) break;
+    for (const symbols::SourceFrame& frame : module->source_frames(pc)) {
+      if (debugger.toolkit.is_users_file(frame.file)) {
+        return to_text(frame) + (callee.empty() ? "" : ", through " + callee);
+      }
+      callee = frame.function;
+    }
+  }
+  return debugger.code.describe(stack.front());
+}
+
 std::string writer_text(Debugger& debugger, const LastWrite& write) {
   if (!write.thread || !write.kernel) return write.operation;
   const Position position{&*write.kernel, {}, *write.thread};
   return fmt::format("{} of kernel {}, {}, in {}",
                      position.describe(std::array{Axis::Block, Axis::Thread}),
                      write.kernel->id.value, debugger.code.launch_text(*write.kernel),
-                     debugger.code.describe(write.pc));
+                     place_text(debugger, write.stack));
 }
 
 // "ADDRESS SIZE [go]"
@@ -132,7 +148,7 @@ Reply who_wrote(Debugger& debugger, Words& words) {
   if (go && write.reachable) {
     debugger.control.moved_in_time();
     reply.text += debugger.control.move_focus(*write.thread);
-    reply.focus_changed = true;
+    reply.focus_changed = reply.moved_in_time = true;
   } else if (go) {
     throw_bad_input(reply.text + "That is before the recorded history, so it cannot be gone to.");
   } else if (write.reachable) {

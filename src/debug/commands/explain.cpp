@@ -8,6 +8,7 @@
 #include <set>
 
 #include "debug/commands/commands.hpp"
+#include "symbols/names.hpp"
 
 namespace lanestep::debug {
 namespace {
@@ -16,6 +17,7 @@ namespace {
 struct Unhit {
   std::string spec;  // as the user wrote it
   bool conditional = false;
+  bool invalid = false;  // GDB could not evaluate the condition at any place that counts
   bool on_host = false;  // it has a host location that is really where the user asked
   std::vector<CodeAddress> addresses;
 
@@ -56,17 +58,26 @@ bool any_module_lacks(const ProgramCode& code, symbols::Detail detail) {
   });
 }
 
+// A library's template arguments run to thousands of characters.
+std::string brief(const std::string& name) {
+  constexpr std::size_t kLongestName = 60;
+  if (name.size() <= kLongestName) return name;
+  const std::string_view own = symbols::split_scopes(name).back();
+  const std::string stem(own.substr(0, std::min(own.find('<'), kLongestName)));
+  return stem.size() == own.size() ? stem : stem + (own[stem.size()] == '<' ? "<...>" : "...");
+}
+
 std::string explain_unbound_name(const ProgramCode& code, const Unhit& unhit) {
   std::set<std::string> kernels;
   std::set<std::string> similar;
   for (const auto& module : code.known()) {
     for (const symbols::Function& function : module->functions()) {
       const std::string name = function.name();
-      if (function.is_kernel) kernels.insert(name);
+      if (function.is_kernel) kernels.insert(brief(name));
       const std::string stem = name.substr(0, name.find('<'));
       if (edit_distance(stem, unhit.spec) <= (unhit.spec.size() + 3) / 4 ||
           (function.is_kernel && stem.find(unhit.spec) != std::string::npos)) {
-        similar.insert(name);
+        similar.insert(brief(name));
       }
     }
   }
@@ -98,13 +109,13 @@ std::string explain_place(Debugger& debugger, const Unhit& unhit, CodeAddress ad
   const symbols::Module* module = debugger.code.module_at(address);
   const symbols::Function* function = debugger.code.function_at(address);
   if (function == nullptr) return "it is in no function.";
-  const std::string name = function->name();
+  const std::string name = brief(function->name());
   const auto never_launched = [&](const symbols::Function& each) {
     return !each.is_kernel || debugger.target.was_launched(each.code.start) == false;
   };
   if (function->is_kernel && debugger.target.was_launched(function->code.start) != true) {
     for (const event::LaunchRefused& refused : debugger.announcer.refused_launches()) {
-      if (refused.kernel == name)
+      if (refused.kernel == function->name())
         return fmt::format("the launch of {} failed: {}.", name, refused.reason);
     }
     if (never_launched(*function)) return fmt::format("the kernel {} was never launched.", name);
@@ -128,20 +139,27 @@ std::string explain_bound(Debugger& debugger, const Unhit& unhit) {
   return text + some_of(reasons);
 }
 
-// "NUMBER [conditional] [host] [ADDRESS...] = SPEC"
+std::string reason_for(Debugger& debugger, const Unhit& unhit) {
+  if (unhit.invalid) return "its condition cannot be evaluated there. Change it with `condition`.";
+  if (!unhit.addresses.empty()) return explain_bound(debugger, unhit);
+  return unhit.line() != 0 ? explain_unbound_line(debugger.code, unhit)
+                           : explain_unbound_name(debugger.code, unhit);
+}
+
+// "NUMBER [conditional] [invalid] [host] [ADDRESS...] = SPEC"
 Reply explain(Debugger& debugger, Words& words) {
   const std::uint64_t number = words.expect_unsigned("a breakpoint number");
-  Unhit unhit{.conditional = words.take("conditional"), .on_host = words.take("host")};
+  Unhit unhit{.conditional = words.take("conditional"),
+              .invalid = words.take("invalid"),
+              .on_host = words.take("host")};
   while (!words.take('=')) {
     const CodeAddress address{words.expect_unsigned("an address")};
     if (address_map::kCode.contains(address.value)) unhit.addresses.push_back(address);
   }
   unhit.spec = words.rest();
   // A host breakpoint that the program did not reach is no surprise.
-  if (unhit.addresses.empty() && unhit.on_host) return {};
-  const std::string why = !unhit.addresses.empty() ? explain_bound(debugger, unhit)
-                          : unhit.line() != 0      ? explain_unbound_line(debugger.code, unhit)
-                                                   : explain_unbound_name(debugger.code, unhit);
+  if (unhit.addresses.empty() && unhit.on_host && !unhit.invalid) return {};
+  const std::string why = reason_for(debugger, unhit);
   return {fmt::format("Breakpoint {} ({}) was never hit: {}\n", number, unhit.spec, why)};
 }
 

@@ -95,7 +95,8 @@ Reply switch_focus(Debugger& debugger, const Coordinates& asked) {
   if (!thread) thread = nearest_match(debugger, loose);
   if (!thread && spelled) {
     reply.text = bring_here(debugger, *spelled);
-    if (!reply.text.empty()) thread = spelled;
+    reply.moved_in_time = !reply.text.empty();
+    if (reply.moved_in_time) thread = spelled;
   }
   if (!thread) {
     const bool on_gpu =

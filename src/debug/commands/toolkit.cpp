@@ -1,4 +1,4 @@
-// Which source files `step` should pass over: those of the CUDA toolkit.
+// Which source files are the CUDA toolkit's, for `step` and stops to pass over.
 #include <algorithm>
 #include <filesystem>
 #include <set>
@@ -32,10 +32,18 @@ Reply folders_to_pass_over(Debugger& debugger, Words& /*words*/) {
   return {.table = std::move(table)};
 }
 
+// "FILE"
+Reply is_users_file(Debugger& debugger, Words& words) {
+  const bool wants_toolkit = !words.empty() && debugger.settings.is_on(Setting::StepIntoToolkit);
+  if (!wants_toolkit && !debugger.toolkit.is_users_file(std::string(words.rest()))) return {};
+  return {.fields = {{"users", "1"}}};
+}
+
 }  // namespace
 
 std::span<const Command> toolkit_commands() {
-  static constexpr std::array kCommands{Command{"internal toolkit_folders", folders_to_pass_over}};
+  static constexpr std::array kCommands{Command{"internal toolkit_folders", folders_to_pass_over},
+                                        Command{"internal is_users_file", is_users_file}};
   return kCommands;
 }
 

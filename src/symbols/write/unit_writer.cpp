@@ -165,9 +165,9 @@ class UnitWriter {
     });
   }
 
+  // Even one without lines: GDB would take the module's variables for its locals.
   void write_function(const Function& function) {
     const FunctionInfo& info = module_.info(function);
-    if (info.rows.empty()) return;
     const std::string name = function.name();
     const std::string_view own = split_scopes(name).back();
     const std::size_t scope_size = name.size() == own.size() ? 0 : name.size() - own.size() - 2;

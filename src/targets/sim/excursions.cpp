@@ -2,28 +2,47 @@
 
 #include <algorithm>
 
+#include "sim/inspect.hpp"
 #include "sim/program.hpp"
 #include "targets/sim/motions.hpp"
 
 namespace lanestep::targets {
 namespace {
 
+// If it ends at the moment when it began, no lane arrives at its breakpoint a second time.
 class Excursion {
  public:
   explicit Excursion(Machine& machine, std::vector<debug::Watch> watches = {})
       : machine_(machine), users_watches_(machine.watcher.set(std::move(watches))) {
     machine.set_filter(nullptr);
+    for (sim::Block* block : machine.engine.resident_blocks()) {
+      for (const sim::Warp& warp : block->warps) {
+        if (warp.past_breakpoint != 0)
+          arrived_.emplace_back(history::key_of(warp), warp.past_breakpoint);
+      }
+    }
   }
   Excursion(const Excursion&) = delete;
   Excursion& operator=(const Excursion&) = delete;
   ~Excursion() {
+    if (machine_.timeline.now() == origin_) restore_arrivals();
     machine_.forget_fault();
     machine_.watcher.set(std::move(users_watches_));
   }
 
  private:
+  void restore_arrivals() {
+    for (const auto& [key, lanes] : arrived_) {
+      // A block that has yet to execute an instruction is not replayed.
+      if (history::find_warp(machine_.engine, key) == nullptr) machine_.timeline.look_ahead();
+      if (sim::Warp* warp = history::find_warp(machine_.engine, key)) warp->past_breakpoint = lanes;
+    }
+  }
+
   Machine& machine_;
+  const history::Time origin_ = machine_.timeline.now();
   std::vector<debug::Watch> users_watches_;
+  std::vector<std::pair<history::WarpKey, LaneMask>> arrived_;
 };
 
 // Notes when a block starts.
@@ -131,8 +150,10 @@ debug::LastWrite search_for_write(Machine& machine, const debug::MemoryRange& ra
     write = {.found = true,
              .kernel = kernel.info,
              .thread = stopped.watches.back().thread,
-             .pc = kernel.address_of(*warp, warp->groups.front()),
              .reachable = true};
+    for (const auto& [frame, place] : sim::call_stack(*warp, write.thread->lane())) {
+      write.stack.push_back(kernel.address_of(place));
+    }
   }
   if (!go || !write.found) machine.timeline.go_to(origin);
   return write;
@@ -141,6 +162,19 @@ debug::LastWrite search_for_write(Machine& machine, const debug::MemoryRange& ra
 void travel_to(Machine& machine, history::Time time) {
   const Excursion excursion(machine);
   machine.timeline.go_to(time);
+}
+
+void visit(Machine& machine, history::Time time, const std::function<void()>& look) {
+  const Excursion excursion(machine);
+  const history::Time origin = machine.timeline.now();
+  machine.timeline.go_to(time);
+  try {
+    look();
+  } catch (...) {
+    machine.timeline.go_to(origin);
+    throw;
+  }
+  machine.timeline.go_to(origin);
 }
 
 bool bring_thread(Machine& machine, debug::ThreadId thread, CodeAddress pc) {

@@ -55,15 +55,7 @@ std::string LaunchSaver::save(const device::Work& work, const device::Options& o
                             .arguments = work.launch()->arguments,
                             .stack = capture::stack_text(machine_.host->stack_of(work.origin))});
   SimulatedObjects device(work);
-  const history::Time origin = machine_.timeline.now();
-  travel_to(machine_, machine_.timeline.beginning());
-  try {
-    recorder->save_inputs(code, ".", device);
-  } catch (...) {
-    travel_to(machine_, origin);
-    throw;
-  }
-  travel_to(machine_, origin);
+  visit(machine_, machine_.timeline.beginning(), [&] { recorder->save_inputs(code, ".", device); });
   std::string text = recorder->commit();
   text[0] = 'S';
   std::erase_if(unfinished_, [&](const Unfinished& one) { return one.recorder->path() == path; });

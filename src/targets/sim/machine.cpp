@@ -45,18 +45,34 @@ bool shows_only_once_it_has_run(check::Kind kind) {
   return kind == Nan || kind == Infinity || kind == DivergentBarrier;
 }
 
-// The others stop the kernel, and are told then.
-void tell_if_not_stopping(const check::Finding& finding) {
-  if (!finding.at_instruction) notice(check::to_summary_line(finding));
-}
-
 }  // namespace
 
 Machine::Machine(device::Server& server)
-    : engine(server.engine()), checker(server, {.stop = true}, tell_if_not_stopping) {
+    : engine(server.engine()),
+      checker(server, {.stop = true},
+              [this](const check::Finding& finding) { on_finding(finding); }) {
   timeline.set_filter([this](sim::Warp& warp, LaneMask lanes) { return on_arrival(warp, lanes); });
   timeline.on_repeating([this](bool /*repeating*/) { update_observers(); });
   timeline.on_future_lost([this] { on_future_lost(); });
+}
+
+void Machine::on_finding(const check::Finding& finding) {
+  // Those stop the kernel, and are told then.
+  if (finding.at_instruction) return;
+  const std::string& only = checker.options().stop_only_at;
+  if (only.empty() || only == finding.id) {
+    untold_findings += check::to_text(finding);
+  } else {
+    notice(check::to_summary_line(finding));
+  }
+}
+
+void Machine::tell_findings() {
+  if (untold_findings.empty()) return;
+  // A notice adds the first word and the last line break itself.
+  std::string text = std::exchange(untold_findings, {});
+  text.erase(text.find_last_not_of('\n') + 1);
+  notice(text.substr(text.find(' ') + 1));
 }
 
 void Machine::set_history_limit(std::uint64_t bytes) {
@@ -155,6 +171,7 @@ Stopped Machine::stop_for_fault(const RunningKernel& kernel, const sim::Outcome&
 
 std::optional<Stopped> Machine::interpret(const sim::Outcome& outcome) {
   using Kind = sim::Outcome::Kind;
+  tell_findings();
   const RunningKernel* kernel = outcome.launch ? debuggee.kernel_of(*outcome.launch) : nullptr;
   if (outcome.kind == Kind::Faulted && kernel != nullptr &&
       std::exchange(reported_fault_, timeline.now()) != timeline.now()) {

@@ -45,6 +45,8 @@ class Machine {
   // The next fault is reported even if it is the last one again.
   void forget_fault() { reported_fault_.reset(); }
   Stopped stop_for_hang(const sim::Hang& hang);
+  // Prints `untold_findings`, with no stop.
+  void tell_findings();
 
   void edit(sim::Warp& warp, std::function<void(sim::Warp& warp)> change);
   bool edit(const sim::AddressSpace& memory, DeviceAddress address, ByteView bytes);
@@ -56,10 +58,12 @@ class Machine {
   Watcher watcher{engine, debuggee};
   std::vector<debug::Hit> hits;
   std::deque<sim::Outcome> for_server;
+  std::string untold_findings;  // the reports of those that are at no instruction
   check::Checker checker;
   std::optional<check::HostSymbols> host;  // of the debugged process
 
  private:
+  void on_finding(const check::Finding& finding);
   bool on_arrival(sim::Warp& warp, LaneMask lanes);
   Stopped stop_for_fault(const RunningKernel& kernel, const sim::Outcome& outcome);
   Stopped stop_for_finding(const sim::Warp& warp, unsigned lane, std::string text);

@@ -17,11 +17,18 @@ device::Server& controlled_by(device::Controller& controller, device::Server& se
   return server;
 }
 
+bool is_done_by_host(const device::Work& work) {
+  const auto* copy = std::get_if<wire::Copy>(&work.operation);
+  return copy != nullptr ? copy->mover == wire::Copy::Mover::Caller
+                         : holds_alternative<wire::HostCall>(work.operation);
+}
+
 }  // namespace
 
 ServerWatch::ServerWatch(device::Server& watched) : server(controlled_by(*this, watched)) {
   server.add_listener(*this);
   server.add_listener(machine.checker);
+  server.add_listener(call_findings_);
 }
 
 void ServerWatch::follow(pid_t process) {
@@ -42,7 +49,7 @@ void ServerWatch::follow(pid_t process) {
 }
 
 void ServerWatch::adopt(const device::Work& work) {
-  on_work_queued(work);
+  if (work.launch() != nullptr) machine.debuggee.queued(work);
   if (work.started) on_work_starting(work);
   machine.timeline.restart("the debugger attached then");
 }
@@ -50,6 +57,13 @@ void ServerWatch::adopt(const device::Work& work) {
 void ServerWatch::hold_with(debug::TargetEvent event) {
   server.pause();
   events.push(std::move(event));
+}
+
+std::string ServerWatch::site_of(const device::Origin& origin) {
+  const check::Stack stack = machine.host->stack_of(origin);
+  const symbols::SourceFrame* line = check::user_frame(stack);
+  if (line == nullptr || line->line == 0) return {};
+  return fmt::format("{}:{}", line->file.substr(line->file.rfind('/') + 1), line->line);
 }
 
 sim::Outcome ServerWatch::run(sim::Engine& /*engine*/) {
@@ -137,8 +151,11 @@ void ServerWatch::on_freeing(device::Process& /*process*/, const device::Allocat
 }
 
 void ServerWatch::on_work_queued(const device::Work& work) {
-  if (work.launch() == nullptr || !is_ours(work)) return;
-  machine.debuggee.queued(work);
+  if (!is_ours(work)) return;
+  if (work.launch() != nullptr) return machine.debuggee.queued(work);
+  if (!is_done_by_host(work) && !machine.watcher.hits_of(work).empty()) {
+    hold_with(event::WatchHitComing{});
+  }
 }
 
 void ServerWatch::on_work_starting(const device::Work& work) {
@@ -156,22 +173,16 @@ void ServerWatch::on_work_starting(const device::Work& work) {
 }
 
 void ServerWatch::note_host_accesses(const device::Work& work) {
-  Watcher& watcher = machine.watcher;
   writers.wrote(work);
-  for (const auto& [box, extent] : writes_of(work))
-    watcher.host_access(box, extent, true, work.origin.thread);
-  const auto* copy = std::get_if<wire::Copy>(&work.operation);
-  if (copy != nullptr && !copy->from.pageable) {
-    watcher.host_access(copy->from, copy->extent, false, work.origin.thread);
+  std::vector<event::WatchHit> hits = machine.watcher.hits_of(work);
+  if (hits.empty()) return;
+  const std::string site = site_of(work.origin);
+  for (event::WatchHit& hit : hits) {
+    hit.host_thread = work.origin.thread;
+    hit.text = fmt::format("The access was by {}{}.\n", operation_text(work.operation),
+                           site.empty() ? "" : ", called at " + site);
   }
-  if (const auto* call = std::get_if<wire::HostCall>(&work.operation)) {
-    for (const wire::DeviceRange& range : call->ranges) {
-      if (range.read) watcher.host_access(range.place, range.extent, false, work.origin.thread);
-    }
-  }
-  if (auto hits = watcher.take_hits(); !hits.empty()) {
-    hold_with(Stopped{.cause = Stopped::Cause::Watch, .watches = std::move(hits)});
-  }
+  hold_with(Stopped{.cause = Stopped::Cause::Watch, .watches = std::move(hits)});
 }
 
 void ServerWatch::on_work_finished(const device::Work& work, device::Status status) {
@@ -207,15 +218,11 @@ bool ServerWatch::on_bad_operand(const device::Work& work, const device::BadOper
 void ServerWatch::on_api_failure(device::Process& process, const device::ApiFailure& failure) {
   if (process.pid() != pid) return;
   if (!failure.kernel.empty()) {
-    const check::Stack stack = machine.host->stack_of(failure.origin);
-    const symbols::SourceFrame* line = check::user_frame(stack);
-    events.push(event::LaunchRefused{
-        .kernel = short_function_name(failure.kernel),
-        .reason = failure.detail.empty() ? failure.code_name : failure.detail,
-        .host_stack = failure.origin.stack,
-        .site = line != nullptr && line->line != 0
-                    ? fmt::format("{}:{}", line->file.substr(line->file.rfind('/') + 1), line->line)
-                    : ""});
+    events.push(
+        event::LaunchRefused{.kernel = short_function_name(failure.kernel),
+                             .reason = failure.detail.empty() ? failure.code_name : failure.detail,
+                             .host_stack = failure.origin.stack,
+                             .site = site_of(failure.origin)});
   }
   if (!options.api_failures) return;
   if (options.hold_at_api_failures) server.pause();

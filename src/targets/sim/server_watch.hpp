@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "device/server.hpp"
+#include "targets/sim/call_findings.hpp"
 #include "targets/sim/event_queue.hpp"
 #include "targets/sim/motions.hpp"
 #include "targets/sim/writers.hpp"
@@ -28,6 +29,7 @@ class ServerWatch final : public device::Listener, public device::Controller {
   void follow(pid_t process);
   // Work that was queued before the debugger came.
   void adopt(const device::Work& work);
+  void hold_with(debug::TargetEvent event);
 
   device::Server& server;
   Machine machine{server};
@@ -41,7 +43,8 @@ class ServerWatch final : public device::Listener, public device::Controller {
 
  private:
   bool is_ours(const device::Work& work) const { return work.context->process->pid() == pid; }
-  void hold_with(debug::TargetEvent event);
+  // "app.cu:12", if known.
+  std::string site_of(const device::Origin& origin);
   void note_host_accesses(const device::Work& work);
 
   sim::Outcome run(sim::Engine& engine) override;
@@ -64,6 +67,8 @@ class ServerWatch final : public device::Listener, public device::Controller {
   bool on_hang(const device::Work& work, const sim::Hang& hang) override;
   bool on_bad_operand(const device::Work& work, const device::BadOperand& operand) override;
   void on_api_failure(device::Process& process, const device::ApiFailure& failure) override;
+
+  CallFindings call_findings_{*this};
 };
 
 }  // namespace lanestep::targets

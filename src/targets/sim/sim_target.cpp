@@ -254,6 +254,7 @@ class SimTarget final : public debug::Target, debug::Simulation {
     auto& event = std::get<debug::TargetEvent>(queued);
     const bool holds =
         holds_alternative<Stopped>(event) || holds_alternative<debug::event::ModuleLoaded>(event) ||
+        holds_alternative<debug::event::WatchHitComing>(event) ||
         (holds_alternative<debug::event::ApiFailed>(event) && watch_.options.hold_at_api_failures);
     if (holds) {
       pause();

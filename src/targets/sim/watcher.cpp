@@ -4,6 +4,7 @@
 
 #include "sim/memory.hpp"
 #include "targets/sim/sim_warp.hpp"
+#include "targets/sim/writers.hpp"
 
 namespace lanestep::targets {
 
@@ -51,19 +52,32 @@ std::vector<debug::event::WatchHit> Watcher::take_hits() {
   return std::exchange(hits_, {});
 }
 
-void Watcher::host_access(const wire::Placement& box, const wire::Extent& extent, bool writes,
-                          std::uint32_t host_thread) {
+std::vector<debug::event::WatchHit> Watcher::hits_of(const device::Work& work) const {
+  using enum sim::AccessKind;
+  std::vector<debug::event::WatchHit> hits;
+  if (empty()) return hits;
+  for (const auto& [box, extent] : writes_of(work)) add_hits(box, extent, Write, hits);
+  const auto* copy = std::get_if<wire::Copy>(&work.operation);
+  if (copy != nullptr && !copy->from.pageable) add_hits(copy->from, copy->extent, Read, hits);
+  if (const auto* call = std::get_if<wire::HostCall>(&work.operation)) {
+    for (const wire::DeviceRange& range : call->ranges) {
+      if (range.read) add_hits(range.place, range.extent, Read, hits);
+    }
+  }
+  return hits;
+}
+
+void Watcher::add_hits(const wire::Placement& box, const wire::Extent& extent, sim::AccessKind kind,
+                       std::vector<debug::event::WatchHit>& hits) const {
   for (const Armed& armed : watches_) {
-    if (armed.watch.sample || armed.space != ptx::Space::Global ||
-        !armed.wants(writes ? sim::AccessKind::Write : sim::AccessKind::Read) ||
+    if (armed.watch.sample || armed.space != ptx::Space::Global || !armed.wants(kind) ||
         !armed.overlaps(box.address, box.span(extent))) {
       continue;
     }
     for (std::uint64_t row = 0; row < extent.rows * extent.slices; ++row) {
       const std::uint64_t address = box.row(row % extent.rows, row / extent.rows);
       if (!armed.overlaps(address, extent.width)) continue;
-      hits_.push_back({armed.watch.id, std::max(address, armed.start) - armed.start, std::nullopt,
-                       host_thread});
+      hits.push_back({armed.watch.id, std::max(address, armed.start) - armed.start});
       break;
     }
   }

@@ -21,9 +21,8 @@ class Watcher final : public sim::Observer {
   void reset();
   // Since the last call. The engine stops after each instruction that may have made one.
   std::vector<debug::event::WatchHit> take_hits();
-  // A copy or a memset.
-  void host_access(const wire::Placement& box, const wire::Extent& extent, bool writes,
-                   std::uint32_t host_thread);
+  // Those that a copy or a memset makes.
+  std::vector<debug::event::WatchHit> hits_of(const device::Work& work) const;
 
   std::uint32_t interests() const override;
   sim::Verdict on_access(const sim::Step& step, const sim::AccessEvent& event) override;
@@ -42,6 +41,8 @@ class Watcher final : public sim::Observer {
     }
   };
 
+  void add_hits(const wire::Placement& box, const wire::Extent& extent, sim::AccessKind kind,
+                std::vector<debug::event::WatchHit>& hits) const;
   // The lanes whose accesses can reach the watched memory.
   LaneMask lanes_reaching(const Armed& armed, const sim::Step& step,
                           const sim::AccessEvent& event) const;

@@ -5,7 +5,6 @@
 #include "targets/sim/sim_warp.hpp"
 
 namespace lanestep::targets {
-namespace {
 
 std::string operation_text(const wire::Operation& operation) {
   if (const auto* copy = std::get_if<wire::Copy>(&operation)) {
@@ -14,8 +13,6 @@ std::string operation_text(const wire::Operation& operation) {
   if (const auto* call = std::get_if<wire::HostCall>(&operation)) return call->name;
   return std::holds_alternative<wire::Fill>(operation) ? "a memset" : "a stream's write";
 }
-
-}  // namespace
 
 std::vector<HostWrite> writes_of(const device::Work& work) {
   std::vector<HostWrite> writes;
@@ -88,12 +85,16 @@ debug::LastWrite Writers::last_write(const debug::MemoryRange& range, bool go) {
   if (!kernel)
     return {.found = !operation.empty(), .operation = operation, .host_stack = host_stack};
 
+  std::vector<CodeAddress> stack{kernel->address_of(record->place)};
+  for (const sim::CodePlace call : machine_.writes.calls_of(*record)) {
+    stack.push_back(kernel->address_of(call));
+  }
   const bool reachable = record->time > timeline.beginning();
   if (go && reachable) travel_to(machine_, record->time - 1);
   return {.found = true,
           .kernel = kernel->info,
           .thread = debug::ThreadId{kernel->info.id, record->block, record->thread},
-          .pc = kernel->address_of(record->place),
+          .stack = std::move(stack),
           .host_stack = kernel->info.host_stack,
           .reachable = reachable};
 }

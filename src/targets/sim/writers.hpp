@@ -16,6 +16,8 @@ struct HostWrite {
 };
 
 std::vector<HostWrite> writes_of(const device::Work& work);
+// "a memset"
+std::string operation_text(const wire::Operation& operation);
 
 class Writers {
  public:
