@@ -7,12 +7,25 @@ touches a float.
 import re
 
 import gdb
-from lanestep import server
+from lanestep import listing, server
 
 _KINDS = (gdb.BP_BREAKPOINT, gdb.BP_HARDWARE_BREAKPOINT)
 
 _sent: dict[str, object] = {}
+_device_code = range(0)
 _has_dprintf = False
+
+
+def is_device_code(address: int) -> bool:
+    return address in _device_code
+
+
+def device_addresses(breakpoint: gdb.Breakpoint) -> set[int]:
+    return {each.address for each in breakpoint.locations if is_device_code(each.address)}
+
+
+def may_have_conditions() -> bool:
+    return _has_dprintf or any(breakpoint.condition for breakpoint in gdb.breakpoints())
 
 
 def function_at(address: int) -> gdb.Symbol | None:
@@ -42,6 +55,7 @@ def _slide(breakpoint: gdb.Breakpoint, location: gdb.BreakpointLocation) -> dict
 
 
 def _locations(breakpoint: gdb.Breakpoint) -> list[dict[str, object]]:
+    invalid = listing.invalid_addresses(breakpoint) if device_addresses(breakpoint) else set()
     return [
         {
             "number": breakpoint.number,
@@ -51,17 +65,17 @@ def _locations(breakpoint: gdb.Breakpoint) -> list[dict[str, object]]:
             **_slide(breakpoint, location),
         }
         for location in breakpoint.locations
-        if location.enabled
+        if location.enabled and location.address not in invalid
     ]
 
 
 def _dprintf_locations() -> list[dict[str, object]]:
     """GDB's Python does not show these. The server would take them for GDB's own, and pass them."""
     found: list[dict[str, object]] = []
-    listing = gdb.execute("info breakpoints", to_string=True) if _has_dprintf else ""
-    for number, entry in re.findall(r"(?m)^(\d+) +dprintf +\w+ +(y .*(?:\n(?!\d+ ).*)*)", listing):
-        condition = re.search(r"(?m)stop only if (.*?)(?: \(\w+ evals\))?$", entry)
-        facts = {"number": int(number), "condition": condition[1] if condition else ""}
+    for number, entry in listing.entries() if _has_dprintf else ():
+        if not re.match(r"dprintf +\w+ +y ", entry):
+            continue
+        facts = {"number": int(number), "condition": listing.condition_in(entry)}
         for address, function in re.findall(r"\by +(0x[0-9a-f]+) +(?:in (.*) at )?", entry):
             found.append({**facts, "address": int(address, 16), "function": function})
     return found
@@ -95,7 +109,9 @@ def _send(deleted: gdb.Breakpoint | None = None) -> None:
         _sent = state
 
 
-def install() -> None:
+def install(device_code: range) -> None:
+    global _device_code
+    _device_code = device_code
     _send()
     changed = server.quietly(lambda _: _send())
     gdb.events.breakpoint_created.connect(changed)

@@ -37,6 +37,23 @@ def switched() -> None:
         listener()
 
 
+def select_users_frame(past_toolkit: bool) -> bool:
+    """Goes up from the compiler's helpers, which have no lines, and maybe from the toolkit's
+    headers. Returns whether it did."""
+    newest = gdb.newest_frame() if on_device() else None
+    if newest is None or (newest.find_sal().symtab and not past_toolkit):
+        return False
+    frame: gdb.Frame | None = newest
+    while frame is not None:
+        source = frame.find_sal().symtab
+        line = f"internal is_users_file {source.filename if source else ''}"
+        if "users" in server.request("cuda", line=line)["fields"]:
+            frame.select()
+            return frame != newest
+        frame = frame.older()
+    return False
+
+
 def _on_new_thread(event: gdb.NewThreadEvent) -> None:
     if is_device_thread(event.inferior_thread):
         event.inferior_thread.name = "CUDA"

@@ -11,6 +11,7 @@ import signal
 from collections.abc import Callable
 
 import gdb
+from lanestep import text
 
 
 def _parameter(name: str) -> object:
@@ -38,7 +39,7 @@ def _settings() -> list[str]:
 def _serve(socket: int) -> None:
     while os.read(socket, 1):
         try:
-            answer = ",".join(os.fsencode(value).hex() for value in _settings())
+            answer = ",".join(text.to_bytes(value).hex() for value in _settings())
         except (gdb.error, OSError, ValueError):
             answer = ""  # the server makes do with what the protocol gave it
         with open(socket, "w", closefd=False) as stream:

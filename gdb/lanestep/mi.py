@@ -3,7 +3,7 @@
 import os
 
 import gdb
-from lanestep import focus
+from lanestep import focus, text
 
 
 def _quoted(value: object) -> str:
@@ -22,7 +22,7 @@ def _announce() -> None:
     described = ",".join(f"{name}={_quoted(value)}" for name, value in fields.items())
     record = f'=thread-selected,id="{gdb.selected_thread().global_num}",frame={{{described}}}\n'
     # GDB 13 has no gdb.notify_mi. lanestep reads this stream, and adds the CudaFocus field.
-    os.write(1, os.fsencode(record))
+    os.write(1, text.to_bytes(record))
 
 
 focus.listeners.append(_announce)

@@ -5,19 +5,21 @@ import json
 import os
 import signal
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import gdb
+from lanestep import text
 
 Answer = dict[str, Any]
 _Event = TypeVar("_Event")
 
 _socket: int | None = None
+_on_lost: Callable[[], NoReturn]
 
 
-def connect(socket: int) -> None:
-    global _socket
-    _socket = socket
+def connect(socket: int, on_lost: Callable[[], NoReturn]) -> None:
+    global _socket, _on_lost
+    _socket, _on_lost = socket, on_lost
 
 
 def is_local() -> bool:
@@ -34,9 +36,11 @@ def _over_socket(socket: int, line: bytes) -> bytes:
         while not answer.endswith(b"\n"):
             part = os.read(socket, 1 << 16)
             if not part:
-                raise gdb.GdbError("The lanestep server has ended.")
+                _on_lost()
             answer += part
         return bytes(answer)
+    except ConnectionError:
+        _on_lost()
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
@@ -48,10 +52,9 @@ def _over_packets(line: bytes) -> bytes:
 
 def request(name: str, **arguments: object) -> Answer:
     """Returns the answer's fields. A refusal is raised as an error that GDB shows plainly."""
-    line = json.dumps({"request": name, **arguments}).encode() + b"\n"
-    answer: Answer = json.loads(
-        _over_packets(line) if _socket is None else _over_socket(_socket, line)
-    )
+    line = text.to_bytes(json.dumps({"request": name, **arguments}, ensure_ascii=False)) + b"\n"
+    reply = _over_packets(line) if _socket is None else _over_socket(_socket, line)
+    answer: Answer = json.loads(text.from_bytes(reply))
     if "error" in answer:
         raise gdb.GdbError(answer["error"])
     return answer

@@ -6,7 +6,17 @@ import signal
 import warnings
 
 import gdb
-from lanestep import breakpoints, disassembler, focus, launch, server, symbols
+from lanestep import (
+    breakpoints,
+    conditions,
+    disassembler,
+    ending,
+    focus,
+    launch,
+    server,
+    symbols,
+    text,
+)
 
 _SETTINGS = (
     # Device code cannot be copied elsewhere and run there.
@@ -51,6 +61,7 @@ def _write_whole_lines() -> None:
 
 
 def _connect(target: str, file_prefix: str = "") -> server.Answer:
+    text.accept_any_bytes()
     for setting in _SETTINGS:
         gdb.execute(setting, to_string=True)
     if "--with-expat" not in gdb.execute("show configuration", to_string=True):
@@ -60,23 +71,25 @@ def _connect(target: str, file_prefix: str = "") -> server.Answer:
     facts = server.request("start")
     gdb.write(f"lanestep: debugging on {facts['device']}\n", gdb.STDERR)
     symbols.install(file_prefix + facts["anchor"])
-    breakpoints.install()
+    breakpoints.install(range(*facts["device_code"]))
+    conditions.install()
     focus.install()
     disassembler.install()
     _import_plug_ins()
     return facts
 
 
-def start(target: int, requests: int, questions: int, *dap: int, mi: int) -> None:
+def start(target: int, requests: int, questions: int, lifeline: int, *dap: int, mi: int) -> None:
     """Called by lanestep, with the descriptors that it gave to GDB."""
-    for descriptor in (target, requests, questions, *dap):
+    for descriptor in (target, requests, questions, lifeline, *dap):
         os.set_inheritable(descriptor, False)
-    server.connect(requests)
+    ending.follow_server(lifeline)
+    server.connect(requests, ending.end_without_server)
     launch.answer_questions(questions)
     # The files are this machine's; otherwise GDB would copy each through the connection.
     gdb.execute("set sysroot")
     facts = _connect(f"/proc/self/fd/{target}")
-    symbols.remove_at_exit(facts["source_folder"])
+    ending.remove_at_exit(facts["source_folder"])
     _use_system_printers()
     _write_whole_lines()
     if mi:
@@ -100,4 +113,5 @@ def open_core(pid: int, signal_number: int) -> None:
         focus.switched()
     elif signal_number:
         gdb.write(f"Program stopped with signal: {signal.strsignal(signal_number)}.\n")
+    focus.select_users_frame(past_toolkit=True)
     gdb.execute("frame")

@@ -65,15 +65,3 @@ def install(anchor: str) -> None:
     gdb.events.new_objfile.connect(_on_new_objfile)
     gdb.events.exited.connect(_on_exited)
     gdb.events.gdb_exiting.connect(lambda _: gdb.events.exited.disconnect(_on_exited))
-
-
-def remove_at_exit(source_folder: str) -> None:
-    """The server does this too, unless it was killed."""
-
-    def remove(_event: object) -> None:
-        if os.path.exists(source_folder):
-            import shutil  # slow to import, and seldom needed
-
-            shutil.rmtree(source_folder, ignore_errors=True)
-
-    gdb.events.gdb_exiting.connect(remove)

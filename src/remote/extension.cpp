@@ -2,16 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "remote/io.hpp"
 #include "remote/protocol/encoding.hpp"
+#include "remote/protocol/raw_json.hpp"
+#include "support/address_map.hpp"
 #include "support/error.hpp"
 
 namespace lanestep::remote {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr std::chrono::seconds kAnswerPatience{30};
 
@@ -28,7 +26,8 @@ Json fields_as_json(const debug::Fields& fields) {
 Json reply_as_json(const debug::Reply& reply) {
   Json object{{"text", reply.text},
               {"fields", fields_as_json(reply.fields)},
-              {"focus_changed", reply.focus_changed}};
+              {"focus_changed", reply.focus_changed},
+              {"moved_in_time", reply.moved_in_time}};
   if (reply.table.name.empty()) return object;
   Json columns = Json::array();
   for (const auto& column : reply.table.columns) {
@@ -72,6 +71,7 @@ class Extension::Handlers {
     self_.started_ = true;
     return {{"anchor", self_.symbol_files_.anchor()},
             {"device", self_.device_.description()},
+            {"device_code", {address_map::kCode.start, address_map::kCode.end()}},
             {"program", self_.program_},
             {"source_folder", self_.symbol_files_.source_folder()}};
   }
@@ -135,7 +135,7 @@ void Extension::read_requests() {
 std::string Extension::answer(std::string_view request) {
   Json result;
   try {
-    const Json parsed = Json::parse(request);
+    const Json parsed = parse_raw_json(request);
     const std::string name = parsed.at("request");
     const bool lasts = name == "preload" || name == "breakpoints";
     if (lasts) lasting_requests_[name + parsed.value("path", "")] = request;
@@ -148,7 +148,7 @@ std::string Extension::answer(std::string_view request) {
   } catch (const std::exception& error) {
     result = {{"error", error.what()}};
   }
-  return result.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return dump_raw_json(std::move(result));
 }
 
 std::string Extension::ask_relay(std::string_view request) {
@@ -162,7 +162,7 @@ void Extension::repeat_to_relay() {
 debug::Fields Extension::relayed_focus() {
   debug::Fields fields;
   if (relay_.is_busy()) return fields;
-  const Json focus = Json::parse(answer(R"({"request": "focus"})"));
+  const Json focus = parse_raw_json(answer(R"({"request": "focus"})"));
   if (!focus.value("selected", false)) return fields;
   for (const auto& field : focus.at("fields").items())
     fields.emplace_back(field.key(), field.value());

@@ -146,6 +146,10 @@ def test_arrays_as_statistics_pictures_and_files(scene, tmp_path):
     assert b"{'descr': '<f4', 'fortran_order': False, 'shape': (2,4,), }" in npy[:128]
     assert struct.unpack("<8f", npy[128:]) == tuple(range(8))
 
+    gdb(f'cuda save *(float*)data @ 8 "{tmp_path}/a b.npy"')
+    gdb(f"cuda plot {array} 256 '{tmp_path}/a b.png'", f"cuda plot {array} {tmp_path}/c\\ d.png")
+    assert {"a b.npy", "a b.png", "c d.png"} < {file.name for file in tmp_path.iterdir()}
+
 
 @pytest.mark.needs("simulator")
 def test_accesses_show_sectors_and_bank_conflicts(scene):

@@ -155,3 +155,17 @@ def test_a_local_can_be_watched_before_it_has_a_value(scene):
     assert gdb.focus() == (0, 33)
     gdb("delete", "reverse-next")
     assert gdb.value("result") == "<optimized out>"
+
+
+@pytest.mark.parametrize("condition", ["", "threadIdx.x == 40 && blockIdx.x == 0"])
+def test_a_look_at_the_past_does_not_repeat_a_stop(scene, tmp_path, condition):
+    gdb = scene("rounds")
+    gdb(f"break {gdb.at('rounds end')} {condition and 'if'} {condition}")
+    for looks in (
+        ["cuda who-wrote tile[100]"],
+        [f"cuda capture {tmp_path}/a.launch"],
+        ["next", "reverse-next"],
+    ):
+        gdb("run", *looks)
+        assert gdb.is_at("rounds end")
+        assert "exited normally" in gdb("continue"), looks

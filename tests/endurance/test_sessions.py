@@ -1,6 +1,7 @@
 """A session outlives, or ends cleanly after, whatever is done to its parts."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -11,6 +12,15 @@ from harness import nvcc
 from harness.gdb import wait_until
 from harness.product import PROGRAMS, ROOT, lanestep
 from session.programs import KERNELS, kernels, line, place
+
+LOCALE = Path(__file__).with_name("locale.cu")
+STRICT_DECODING = (
+    r"""python exec("try: bytes([233]).decode()\nexcept ValueError as e: print(type(e))")"""
+)
+
+
+def is_locale(name):
+    return name.startswith(("LANG", "LC_"))
 
 
 def while_running(gdb):
@@ -43,6 +53,53 @@ def test_nothing_is_left_when_a_part_is_killed(debug, tmp_path, victim, moment):
         assert gdb.quit() == 0
     wait_until(lambda: not gdb.processes())
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.every_gdb
+@pytest.mark.parametrize("moment", [while_running, in_a_kernel])
+@pytest.mark.parametrize(
+    ("number", "message"), [(signal.SIGTERM, "on SIGTERM"), (signal.SIGKILL, "server has died")]
+)
+def test_a_signal_ends_the_session_with_one_message(debug, moment, number, message):
+    gdb = debug(kernels())
+    moment(gdb)
+    start = len(gdb.transcript)
+    (pid,) = [pid for pid, name in gdb.processes().items() if name == "lanestep"]
+    os.kill(pid, number)
+    gdb.wait()
+    said = gdb.transcript[start:]
+    assert said.count("lanestep:") == 1 and message in said
+    assert not re.search("Python|Traceback|Fatal signal|Cannot execute", said)
+    wait_until(lambda: not gdb.processes())
+
+
+@pytest.fixture(scope="module")
+def in_mixed_encodings(tmp_path_factory):
+    """A program built in a folder whose name is partly UTF-8 and partly Latin-1."""
+    folder = tmp_path_factory.mktemp("paths") / os.fsdecode("é日".encode() + b"\xe9")
+    folder.mkdir()
+    source = shutil.copy(LOCALE, folder / "sörce.cu")
+    subprocess.run(["nvcc", *nvcc.DEBUG, "-w", source, "-o", "prögram"], cwd=folder, check=True)
+    return folder / "prögram"
+
+
+@pytest.mark.every_gdb
+@pytest.mark.parametrize("locale", [{}, {"LC_ALL": "C"}, {"LANG": "C.UTF-8"}], ids=str)
+def test_paths_in_any_encoding_under_any_locale(debug, in_mixed_encodings, locale):
+    program, saved = in_mixed_encodings, in_mixed_encodings.with_name("ü.npy")
+    saved.unlink(missing_ok=True)
+    environment = {name: text for name, text in os.environ.items() if not is_locale(name)}
+    gdb = debug(program, "ärgument", env=environment | locale)
+    assert "Breakpoint 1" in gdb("break main", "run")
+    assert "sörce.cu" in gdb.run_to("fill if threadIdx.x == 3", "continue")
+    assert "fill<<<" in gdb("backtrace") and "fill" in gdb("info cuda kernels")
+    gdb("cuda save *out@4 ü.npy", "next")
+    assert saved.exists()
+    output = gdb("continue")
+    assert "given ärgument" in output
+    given = dict(re.findall(r"(?m)^(L\w+)=(.*)", output))
+    assert {name: text for name, text in given.items() if is_locale(name)} == locale
+    assert "UnicodeDecodeError" in gdb(STRICT_DECODING)
 
 
 def test_untidy_paths_and_command_files(tmp_path):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Callable
 
 import gdb
@@ -18,10 +19,20 @@ def rows(answer: server.Answer) -> list[dict[str, str]]:
     return [dict(zip(names, row, strict=True)) for row in table["rows"]]
 
 
+def _reread_watched_values() -> None:
+    """GDB keeps them from the last stop, and reads one anew only when it is enabled."""
+    for watch in gdb.breakpoints():
+        if watch.expression and watch.enabled:
+            watch.enabled = False
+            watch.enabled = True
+
+
 def follow(answer: server.Answer) -> None:
     """Brings GDB to where the reply says that the focus is."""
     if answer["focus_changed"]:
         focus.switched()
+    if answer["moved_in_time"]:
+        _reread_watched_values()
 
 
 def _function_at(address: int) -> str:
@@ -64,8 +75,17 @@ def run(line: str) -> None:
     _write_host_stack([int(word, 16) for word in fields.get("host_stack", "").split()])
     gdb.write(fields.get("epilogue", ""))
     follow(answer)
-    if answer["focus_changed"]:
+    if answer["focus_changed"] and focus.select_users_frame(past_toolkit=False):
+        gdb.execute("frame")
+    elif answer["focus_changed"]:
         gdb.write(gdb.execute("frame", to_string=True).splitlines()[-1] + "\n")
+
+
+def path_of(argument: str) -> str:
+    """Without its quotes, and in full, since GDB's folder need not be the server's."""
+    quoted = re.fullmatch(r"""(["'])(.*)\1""", argument)
+    path = quoted[2] if quoted else argument.replace("\\ ", " ")
+    return os.path.abspath(os.path.expanduser(path)) if path else ""
 
 
 def variables_named(name: str) -> dict[int, gdb.Symbol]:

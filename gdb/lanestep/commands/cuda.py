@@ -1,10 +1,9 @@
 """`cuda`, `info cuda`, `set cuda` and `show cuda`, made from the server's lists of them."""
 
 import functools
-import os
 
 import gdb
-from lanestep.commands.common import ask, define, frame_argument, rows, run
+from lanestep.commands.common import ask, define, frame_argument, path_of, rows, run
 
 _AXES = {
     "device": "N",
@@ -33,9 +32,7 @@ def _forward(name: str, argument: str) -> None:
 
 
 def _forward_file(name: str, argument: str) -> None:
-    """GDB's folder need not be the server's."""
-    path = argument.strip("\"'")
-    run(f"{name} {os.path.abspath(os.path.expanduser(path)) if path else ''}")
+    run(f"{name} {path_of(argument)}")
 
 
 def _define_prefix(name: str, documentation: str) -> None:

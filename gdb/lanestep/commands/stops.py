@@ -1,7 +1,7 @@
 """What happens at each stop that the user sees, and when the program has ended."""
 
 import gdb
-from lanestep import breakpoints, focus, server
+from lanestep import breakpoints, focus, listing, server
 from lanestep.commands.common import ask, first_of_users, owner_of, rows, variables_named
 from lanestep.printers import managed
 
@@ -62,10 +62,17 @@ def _redirect_host_shadows() -> None:
         ask(f"internal shadow {shadow} {variable['address']} {variable['size']}")
 
 
+def _is_watch_hit(event: gdb.StopEvent) -> bool:
+    hit = event.breakpoints if isinstance(event, gdb.BreakpointEvent) else ()
+    return any(each.expression for each in hit if each.is_valid())
+
+
 def _is_told_by_device(event: gdb.StopEvent) -> bool:
-    """A failed call, or a copy into watched memory."""
+    """A failed call, a checker's finding, or a copy into watched memory."""
     if isinstance(event, gdb.BreakpointEvent):
-        return any(each.expression for each in event.breakpoints if each.is_valid())
+        return _is_watch_hit(event)
+    if server.request("last_stop")["problem"]:
+        return True
     return not isinstance(event, gdb.SignalEvent) and "cuda_api_failure_func_name" in _variables
 
 
@@ -93,8 +100,12 @@ def _on_stop(event: gdb.StopEvent) -> None:
     if answer["fields"]["modules"] != _modules:
         _modules = answer["fields"]["modules"]
         _redirect_host_shadows()
-    if not focus.on_device() and _is_told_by_device(event):
-        _select_caller_of_cuda()
+    if not focus.on_device():
+        if _is_told_by_device(event):
+            _select_caller_of_cuda()
+    elif _is_watch_hit(event) or isinstance(event, gdb.SignalEvent):
+        if focus.select_users_frame(past_toolkit=True):
+            gdb.execute("frame")
 
 
 def _is_where_asked(breakpoint: gdb.Breakpoint, location: gdb.BreakpointLocation) -> bool:
@@ -110,6 +121,9 @@ def _explain(breakpoint: gdb.Breakpoint) -> None:
     words = [str(breakpoint.number)]
     if breakpoint.condition:
         words.append("conditional")
+    meant = breakpoints.device_addresses(breakpoint) or {at.address for at in breakpoint.locations}
+    if meant and meant <= listing.invalid_addresses(breakpoint):
+        words.append("invalid")
     if any(_is_where_asked(breakpoint, location) for location in breakpoint.locations):
         words.append("host")
     words += [str(location.address) for location in breakpoint.locations]

@@ -1,10 +1,9 @@
 """Commands whose arguments GDB has to evaluate."""
 
-import os
 import re
 
 import gdb
-from lanestep.commands.common import ask, define, owner_of, rows, run, variables_named
+from lanestep.commands.common import ask, define, owner_of, path_of, rows, run, variables_named
 
 _HALF_TYPES = {"__half": "f2", "__nv_bfloat16": "bf2"}
 _ARRAY_HELP = "\nARRAY is an array, or FIRST@COUNT as in *data@1000, of any size."
@@ -53,8 +52,11 @@ def _array(text: str) -> str:
     return f"{head} is {bytes(gdb.selected_inferior().read_memory(address, size)).hex()}"
 
 
-def _path(text: str) -> str:
-    return os.path.abspath(os.path.expanduser(text))
+def _take_file(argument: str, ending: str) -> tuple[str, str]:
+    """Splits off a last word with that ending, which may be quoted, and gives its path."""
+    end = re.escape(ending)
+    word = re.search(rf"""\s("[^"]*{end}"|'[^']*{end}'|(?:\\ |\S)+{end})$""", argument)
+    return (argument[: word.start()].rstrip(), path_of(word[1])) if word else (argument, "")
 
 
 def _stats(argument: str) -> None:
@@ -64,19 +66,20 @@ def _stats(argument: str) -> None:
 
 
 def _plot(argument: str) -> None:
-    parts = re.fullmatch(r"(.*?[\w\])])(?:\s+(\$?\w+))??(?:\s+(\S+\.png))?", argument)
+    rest, file = _take_file(argument, ".png")
+    parts = re.fullmatch(r"(.*?[\w\])])(?:\s+(\$?\w+))?", rest)
     if parts is None:
         raise gdb.GdbError("Usage: cuda plot ARRAY [WIDTH] [FILE.png]")
-    array, width, file = parts.groups()
+    array, width = parts.groups()
     columns = int(gdb.parse_and_eval(width)) if width else 0
-    run(f"internal plot {_array(array)} {columns} {_path(file) if file else ''}")
+    run(f"internal plot {_array(array)} {columns} {file}")
 
 
 def _save(argument: str) -> None:
-    array, _, file = argument.rpartition(" ")
-    if not array or not file.endswith(".npy"):
+    array, file = _take_file(argument, ".npy")
+    if not file:
         raise gdb.GdbError("Usage: cuda save ARRAY FILE.npy")
-    run(f"internal save {_array(array)} {_path(file)}")
+    run(f"internal save {_array(array)} {file}")
 
 
 class _Writes:

@@ -20,6 +20,7 @@
 #include "remote/proxy.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/notice.hpp"
 
 namespace lanestep::cli {
 namespace {
@@ -52,15 +53,6 @@ struct NamelessSocket {
   }
 };
 
-// The terminal sends its signals to GDB as well; those from a process were meant for GDB.
-void pass_signal(int signals, const remote::Subprocess& gdb) {
-  signalfd_siginfo signal{};
-  if (!read_exactly(signals, &signal, sizeof signal)) return;
-  const auto number = static_cast<int>(signal.ssi_signo);
-  if (number == SIGCHLD || number == SIGPIPE || number == SIGTTOU) return;
-  if (signal.ssi_code != SI_KERNEL || number == SIGHUP) gdb.signal(number);
-}
-
 class GdbSession {
  public:
   explicit GdbSession(const SessionSetup& setup) : setup_(setup) {
@@ -76,7 +68,7 @@ class GdbSession {
     remote::Host& host = gdbserver_ ? static_cast<remote::Host&>(*gdbserver_) : *setup.core;
     proxy_.emplace(host, setup.device, setup.modules, loop_);
     loop_.add([this] { return socket_.listener.get(); }, [this] { accept_gdb(); });
-    loop_.add([this] { return setup_.signals; }, [this] { pass_signal(setup_.signals, *gdb_); });
+    loop_.add([this] { return setup_.signals; }, [this] { pass_signal(); });
   }
 
   int run() {
@@ -88,11 +80,24 @@ class GdbSession {
     if (mi_) mi_->flush();
     if (WIFSIGNALED(status)) terminal_.restore_first_modes();
     // GDB quits without a word if it is too old or has no Python.
-    if (!proxy_->extension().has_started()) check_gdb(setup_.gdb);
+    if (!proxy_->extension().has_started() && !terminated_) check_gdb(setup_.gdb);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
   }
 
  private:
+  // The terminal sends its signals to GDB as well; those from a process were meant for GDB.
+  void pass_signal() {
+    signalfd_siginfo signal{};
+    if (!read_exactly(setup_.signals, &signal, sizeof signal)) return;
+    const auto number = static_cast<int>(signal.ssi_signo);
+    if (number == SIGCHLD || number == SIGPIPE || number == SIGTTOU) return;
+    if (number == SIGTERM && !std::exchange(terminated_, true)) {
+      notice("ending the session on SIGTERM.");
+      if (proxy_->extension().has_started() && write_all(lifeline_.get(), "\n")) return;
+    }
+    if (signal.ssi_code != SI_KERNEL || number == SIGHUP) gdb_->signal(number);
+  }
+
   void serve_gdb() {
     // An editor does not show an adapter's standard error, where nvcc's complaints go too.
     std::optional<DivertedErrors> diverted;
@@ -104,10 +109,12 @@ class GdbSession {
     auto [requests, gdb_requests] = remote::make_socket_pair();
     auto [questions, gdb_questions] = remote::make_socket_pair();
     proxy_->extension().connect(std::move(requests), std::move(questions));
-    remote::Command command{
-        .environment = gdb_environment(),
-        .inherited = {socket_.handle.get(), gdb_requests.get(), gdb_questions.get()},
-        .signal_if_orphaned = SIGTERM};
+    auto [lifeline, gdb_lifeline] = remote::make_socket_pair();
+    lifeline_ = std::move(lifeline);
+    remote::Command command{.environment = gdb_environment(),
+                            .inherited = {socket_.handle.get(), gdb_requests.get(),
+                                          gdb_questions.get(), gdb_lifeline.get()},
+                            .signal_if_orphaned = 0};
     if (mi_) command.streams[1] = mi_->gdb_output();
     // The adapter must see no request until the extension has added its own.
     const Pipe to_adapter = make_pipe();
@@ -149,7 +156,9 @@ class GdbSession {
   std::optional<MiStreams> mi_;
   std::optional<remote::GdbServer> gdbserver_;
   std::optional<remote::Proxy> proxy_;
+  Descriptor lifeline_;  // see gdb/lanestep/ending.py
   std::optional<remote::Subprocess> gdb_;
+  bool terminated_ = false;
 };
 
 }  // namespace
