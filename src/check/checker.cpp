@@ -97,8 +97,7 @@ void Checker::on_freeing(device::Process& process, const device::Allocation& all
 }
 
 void Checker::on_work_queued(const device::Work& work) {
-  ProcessChecks* checks = checks_of(*work.context->process);
-  if (checks != nullptr && findings_->wants(Kind::Race)) checks->races.queue(work);
+  if (ProcessChecks* checks = checks_of(*work.context->process)) checks->queue(work);
 }
 
 bool Checker::choose_launch(const device::Work& work) {

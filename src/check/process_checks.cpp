@@ -14,6 +14,8 @@ std::string name_of_work(const device::Work& work) {
   return call != nullptr ? call->name : std::string();
 }
 
+bool is_graph_node(const device::Work& work) { return work.parent != device::WorkId{}; }
+
 }  // namespace
 
 ProcessChecks::ProcessChecks(Findings& findings, device::Process& process)
@@ -82,9 +84,22 @@ void ProcessChecks::unload(const device::Module& module) {
   uninitialised.forget_code();
 }
 
-void ProcessChecks::start(const device::Work& work, bool checked) {
-  auto record = std::make_shared<WorkRecord>(
+std::shared_ptr<WorkRecord> ProcessChecks::new_record(const device::Work& work) {
+  return std::make_shared<WorkRecord>(
       WorkRecord{work.id, work.timeline, work.origin, &host, name_of_work(work)});
+}
+
+void ProcessChecks::queue(const device::Work& work) {
+  if (!findings_.wants(Kind::Race)) return;
+  races.queue(work);
+  // The memory of cudaMallocAsync is there at once, so a use may run before its stream gets here.
+  const auto* revive = std::get_if<wire::Revive>(&work.operation);
+  if (revive != nullptr && !is_graph_node(work))
+    races.allocate_in_stream(new_record(work), revive->address);
+}
+
+void ProcessChecks::start(const device::Work& work, bool checked) {
+  const std::shared_ptr<WorkRecord> record = new_record(work);
   record->checked = checked;
   if (const wire::Launch* launch = work.launch()) {
     record->launch = {short_function_name(std::string(work.kernel->name)), launch->shape.grid,
@@ -96,6 +111,9 @@ void ProcessChecks::start(const device::Work& work, bool checked) {
 }
 
 void ProcessChecks::finish(const device::Work& work) {
+  const auto* revive = std::get_if<wire::Revive>(&work.operation);
+  if (revive != nullptr && is_graph_node(work) && findings_.wants(Kind::Race))
+    races.allocate_in_stream(new_record(work), revive->address);
   races.finish(work);
   running_.erase(work.id);
 }

@@ -23,6 +23,7 @@ class ProcessChecks {
   void annotate(const device::Annotation& annotation);
   void unload(const device::Module& module);
 
+  void queue(const device::Work& work);
   void start(const device::Work& work, bool checked);
   void finish(const device::Work& work);
   // Null if the work started before checking did. A launch's record learns its kernel here.
@@ -41,6 +42,7 @@ class ProcessChecks {
     std::map<const sim::Kernel*, std::shared_ptr<KernelRecord>> kernels;
   };
 
+  std::shared_ptr<WorkRecord> new_record(const device::Work& work);
   void add_region(Region region, bool defined, bool host_visible);
 
   Findings& findings_;

@@ -220,7 +220,10 @@ void Allocator::release(DeviceAddress address, const Origin& origin) {
   }
 }
 
-void Allocator::revive(DeviceAddress address) { wake(find_or_refuse(records_, address)); }
+void Allocator::revive(DeviceAddress address) {
+  // A free that is not ordered after it may have come first.
+  if (const auto found = records_.find(address); found != records_.end()) wake(found->second);
+}
 
 void Allocator::disown(DeviceAddress address) {
   Record& record = find_or_refuse(records_, address);

@@ -211,7 +211,7 @@ class RuntimeCall {
     constexpr std::uint64_t kDefaultStreams = std::uint64_t{1} << 63;
     if (stream < ChildWork::kTailStream)
       stream = kDefaultStreams | launch_.grid.flatten(call_.block);
-    task_.children.push_back({stream, std::move(operation)});
+    task_.children.push_back({stream, std::move(operation), task_.children_queued++});
     return kNoError;
   }
 

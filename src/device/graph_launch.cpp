@@ -31,6 +31,7 @@ class ChildQueue {
     TaskPtr& last = unordered ? unordered_.emplace_back() : streams_[work.stream];
     last = queue_after(last ? last : parent_, std::move(work.operation),
                        last ? last->timeline : scheduler_.new_timeline());
+    last->child_number = work.number;
   }
 
   TaskPtr join() {

@@ -78,6 +78,7 @@ class Listener {
   // Whoever waits for it does not know yet.
   virtual void on_work_finished(const Work&, Status) {}
   // The host now knows that this work, and so all that is ordered before it, has finished.
+  // A host function that starts is told of here too, as it may pass that on to any thread.
   virtual void on_host_synchronised(Process&, std::span<const WorkId>) {}
 
   // Just before the context fails. True if the user has been told, so that the server need not.

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -87,6 +88,10 @@ struct Work {
   const ptx::Function* kernel = nullptr;
   std::uint64_t launch_number = 0;         // in its process, from 0
   Id<sim::LaunchTag, std::uint64_t> grid;  // the engine's LaunchId, once it has started
+  // How many operations its threads have queued through the device runtime.
+  std::uint64_t children_queued = 0;
+  // Its place among its parent's, if on a GPU it could start before the parent ends.
+  std::optional<std::uint64_t> child_number;
 
   const wire::Launch* launch() const { return std::get_if<wire::Launch>(&operation); }
 };

@@ -58,6 +58,7 @@ struct ChildWork {
 
   std::uint64_t stream = 0;
   wire::Operation operation;
+  std::uint64_t number = 0;
 };
 
 // Work as a node of the dependency graph. Streams, events and CUDA's graphs only add edges to it.
@@ -67,6 +68,7 @@ struct Task : Work {
 
   Role role = Role::Work;
   bool finished = false;
+  bool is_housekeeping = false;  // a host call that the program did not ask for
   int priority = 0;
   std::uint32_t blockers = 0;
   std::shared_ptr<ContextState> owner;

@@ -29,6 +29,7 @@ struct Launch {
   std::uint32_t function = 0;  // an index of ptx::Module::functions
   LaunchShape shape;
   Bytes arguments;
+  bool may_start_early = false;  // a programmatic dependent of the kernel before it in its stream
 };
 
 // A box of bytes.
@@ -132,6 +133,7 @@ struct WaitValue {
 };
 
 // A graph's allocation keeps its address, and is live from this node until it is freed.
+// One of cudaMallocAsync is live at once, and this only marks its place in the stream.
 struct Revive {
   DeviceAddress address;
 };

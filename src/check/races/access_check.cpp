@@ -53,11 +53,12 @@ AccessCheck::Worth AccessCheck::compare(AccessRecord earlier, AccessRecord recor
   const std::uint32_t block = epochs_.block_of(earlier.epoch());
   const bool same_block = block == order_.serial();
   bool ordered = same_block && order_.plainly_precedes(earlier, record.thread());
+  ordered |= precedent_.follows_observer && earlier.is_write() && earlier.scope() != Scope::Weak;
   if (!ordered && (earlier.is_write() || record.is_write()) &&
       !are_morally_strong(earlier, record, block)) {
     precedent_.usable = false;
     ordered = order_.precedes(earlier, record.thread());
-    where.earlier = earlier;
+    where.earlier = earlier.as_no_observer();
     if (!ordered) conflicts_.push_back(where);
   }
   if (ordered) return covered ? Worth::Nothing : Worth::Ordered;
@@ -67,8 +68,17 @@ AccessCheck::Worth AccessCheck::compare(AccessRecord earlier, AccessRecord recor
                                                                      : Worth::SameBlock;
 }
 
+inline bool AccessCheck::follows_observer(const Cell& cell, AccessRecord record) {
+  return std::ranges::any_of(cell, [&](AccessRecord earlier) {
+    if (!earlier.is_observer() || earlier < stale_ || earlier < ordered_) return false;
+    precedent_.usable = false;
+    return order_.precedes(earlier, record.thread());
+  });
+}
+
 void AccessCheck::decide(const Cell& cell, AccessRecord record, Conflict where) {
   precedent_.usable = true;
+  precedent_.follows_observer = !record.is_observer() && follows_observer(cell, record);
   Worth least = Worth::Unique;
   precedent_.victim = 0;
   for (std::size_t i = 0; i < cell.size(); ++i) {
@@ -95,8 +105,9 @@ inline void AccessCheck::enter(Cell& cell, AccessRecord record, Conflict where) 
     decide(cell, record, where);
   for (std::size_t i = 0; i < cell.size(); ++i) {
     if (!precedent_.kept[i]) cell[i] = {};
+    if (record.is_write()) cell[i] = cell[i].as_no_observer();
   }
-  cell[precedent_.victim] = record;
+  cell[precedent_.victim] = precedent_.follows_observer ? record.as_observer() : record;
 }
 
 inline AccessHistory::Page& AccessCheck::page_of(AccessHistory& history, std::uint64_t address) {
@@ -147,8 +158,10 @@ inline LaneMask AccessCheck::enter_run(AccessHistory::Page& page, const WarpAcce
   const auto shift = static_cast<std::uint8_t>(std::countr_zero(access.size) - 2);
   const unsigned word = address % Line::kSize / 4;
   const unsigned count = neighbouring_lanes(access, lanes, (Line::kSize / 4 - word) >> shift);
-  const Run run{access.record.by(access.first_thread), bits_from(word, count << shift),
-                static_cast<std::int16_t>(word - (lane << shift)), shift};
+  // Runs hold no unordered write that it could have observed.
+  const Run run{access.record.as_no_observer().by(access.first_thread),
+                bits_from(word, count << shift), static_cast<std::int16_t>(word - (lane << shift)),
+                shift};
   return add_run(page.line_at(address), run) ? bits_from(lane, count) : 0;
 }
 

@@ -47,6 +47,7 @@ class AccessCheck {
     std::array<std::uint64_t, 3> shapes;
     std::array<bool, 3> kept;
     std::size_t victim;
+    bool follows_observer;
   };
 
   AccessHistory::Page& page_of(AccessHistory& history, std::uint64_t address);
@@ -57,6 +58,7 @@ class AccessCheck {
   bool wholly_precedes(const Run& earlier, const Run& run) const;
 
   void enter_lane(AccessHistory& history, const WarpAccess& access, unsigned lane);
+  bool follows_observer(const Cell& cell, AccessRecord record);
   void decide(const Cell& cell, AccessRecord record, Conflict where);
   void enter(Cell& cell, AccessRecord record, Conflict where);
   Worth compare(AccessRecord earlier, AccessRecord record, Conflict where);

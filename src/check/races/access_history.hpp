@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -63,19 +64,32 @@ class AccessHistory {
   // Calls visit(cell, address) for the words of a range that have a shadow.
   template <typename Visit>
   void for_each_cell(std::uint64_t start, std::uint64_t size, const Visit& visit) {
-    const std::uint64_t end = start + size;
-    for (std::uint64_t base = start / kPageSize * kPageSize; base < end; base += kPageSize) {
-      const auto found = pages_.find(base / kPageSize);
-      if (found == pages_.end()) continue;
-      Page& page = found->second;
+    for_each_page(start, size, [&](Page& page, std::uint64_t begin, std::uint64_t end) {
       make_cells(page, 4);
       // A cell that the range only touches may be another's.
       const std::uint64_t width = std::uint64_t{1} << page.shift;
-      for (std::uint64_t address = align_up(std::max(start, base), width);
-           address + width <= std::min(end, base + kPageSize); address += width) {
-        visit(page.cell_at(address), address);
+      for (std::uint64_t at = align_up(begin, width); at + width <= end; at += width)
+        visit(page.cell_at(at), at);
+    });
+  }
+
+  // Calls visit(record, address) for the same words, and leaves their pages as they are.
+  template <typename Visit>
+  void for_each_record(std::uint64_t start, std::uint64_t size, const Visit& visit) {
+    for_each_page(start, size, [&](Page& page, std::uint64_t begin, std::uint64_t end) {
+      const std::uint64_t width = std::uint64_t{1} << page.shift;
+      for (std::uint64_t at = align_up(begin, width); at + width <= end; at += width) {
+        if (!page.lines) {
+          for (const AccessRecord record : page.cell_at(at)) visit(record, at);
+          continue;
+        }
+        const Line& line = page.line_at(at);
+        const unsigned word = at % Line::kSize / 4;
+        for (const Run& run : std::span(line.runs).first(line.count)) {
+          if ((run.words >> word & 1) != 0) visit(run.record_at(word), at);
+        }
       }
-    }
+    });
   }
 
   void forget(std::uint64_t start, std::uint64_t size);
@@ -89,6 +103,16 @@ class AccessHistory {
   };
 
   Recent fetch(std::uint64_t number);
+
+  // Calls visit(page, begin, end) with each page's part of the range.
+  template <typename Visit>
+  void for_each_page(std::uint64_t start, std::uint64_t size, const Visit& visit) {
+    const std::uint64_t end = start + size;
+    for (std::uint64_t base = start / kPageSize * kPageSize; base < end; base += kPageSize) {
+      if (const auto found = pages_.find(base / kPageSize); found != pages_.end())
+        visit(found->second, std::max(start, base), std::min(end, base + kPageSize));
+    }
+  }
 
   std::unordered_map<std::uint64_t, Page> pages_;
   std::array<Recent, 61> recent_;

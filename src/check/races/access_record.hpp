@@ -33,9 +33,18 @@ class AccessRecord {
   }
   // An asynchronous copy that nobody has waited for: it precedes nothing, and never goes stale.
   constexpr AccessRecord as_in_flight() const { return with(kInFlight); }
+  // Every strong write that its cell has comes before it, in PTX's observation order: it read the
+  // word strongly after them, or follows a record that did.
+  constexpr AccessRecord as_observer() const { return with(kObserver); }
+  constexpr AccessRecord as_no_observer() const {
+    AccessRecord record;
+    record.bits_ = bits_ & ~kObserver;
+    return record;
+  }
 
   constexpr bool empty() const { return bits_ == 0; }
   constexpr bool in_flight() const { return (bits_ & kInFlight) != 0; }
+  constexpr bool is_observer() const { return (bits_ & kObserver) != 0; }
   constexpr Epoch epoch() const { return bits_ >> kEpochShift & (kEpochLimit - 1); }
   constexpr std::uint32_t thread() const { return bits_ >> kThreadShift & 1023; }
   constexpr Site site() const { return bits_ >> kSiteShift & (kSiteLimit - 1); }
@@ -58,7 +67,8 @@ class AccessRecord {
   constexpr bool operator<(AccessRecord other) const { return bits_ < other.bits_; }
 
  private:
-  static constexpr unsigned kSiteShift = 3;
+  static constexpr std::uint64_t kObserver = 1 << 3;
+  static constexpr unsigned kSiteShift = 4;
   static constexpr unsigned kThreadShift = 24;
   static constexpr unsigned kEpochShift = 34;
   static constexpr Site kSiteLimit = 1 << (kThreadShift - kSiteShift);

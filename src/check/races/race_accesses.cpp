@@ -1,5 +1,3 @@
-#include <cstring>
-
 #include "check/races/race_checker.hpp"
 #include "check/races/race_report.hpp"
 #include "sim/access.hpp"
@@ -26,25 +24,6 @@ void land(AccessHistory& history, address_map::Range range, Epoch epoch,
   });
 }
 
-// Threads that store one value to one place are not worth a report, whatever their order.
-bool stores_the_same(const sim::AccessEvent& event, const WarpAccess& access,
-                     const Conflict& conflict) {
-  if (event.kind != sim::AccessKind::Write || !conflict.earlier.is_write() ||
-      conflict.earlier.in_flight() || event.stored == nullptr) {
-    return false;
-  }
-  const std::uint64_t offset = conflict.address - event.addresses[conflict.lane];
-  const std::uint8_t* previous = event.pointers[conflict.lane];
-  // What another lane of this very instruction stores is not in memory yet.
-  const unsigned other = conflict.earlier.thread() % kWarpSize;
-  if (conflict.earlier == access.record.by(access.first_thread + other) &&
-      has_lane(event.lanes, other) && event.addresses[other] == event.addresses[conflict.lane]) {
-    previous = event.stored + std::size_t{other} * event.size;
-  }
-  const std::uint8_t* stored = event.stored + std::size_t{conflict.lane} * event.size;
-  return previous != nullptr && std::memcmp(previous + offset, stored + offset, conflict.size) == 0;
-}
-
 }  // namespace
 
 void RaceChecker::access(const Scene& scene, const sim::AccessEvent& event) {
@@ -63,6 +42,10 @@ void RaceChecker::access(const Scene& scene, const sim::AccessEvent& event) {
   if (is_atomic && scope == Scope::Weak) {
     access.record = {access.record.epoch(), access.record.site(), Scope::Device, true};
   }
+  if (scope != Scope::Weak &&
+      (!is_write || (instruction.opcode == ptx::Opcode::Atom && results_.is_used(scene)))) {
+    access.record = access.record.as_observer();
+  }
   if (event.space == ptx::Space::Shared) {
     Resident* owner = resident(*event.owner);
     if (owner == nullptr) return;
@@ -75,9 +58,11 @@ void RaceChecker::access(const Scene& scene, const sim::AccessEvent& event) {
     }
     check_shared(*block, *owner, access);
   } else {
-    AccessCheck(epochs_, *block->order, epochs_.first(), block->launch->ordered, conflicts_)
+    AccessCheck(epochs_, *block->order, epochs_.first(), block->ordered, conflicts_)
         .run(global_, access);
-    if (!block->launch->rivals.empty() && scope == Scope::Weak) check_rivals(*block, access);
+    if (!block->launch->rivals.empty()) check_rivals(*block, access);
+    if (event.kind == sim::AccessKind::Write && scene.work->kernel->is_thrust_or_cub())
+      block->launch->unchanged.note(event);
   }
   if (!conflicts_.empty()) report_conflicts(scene, *block, access, &event);
   if (scope != Scope::Weak) pass_flags(scene, event, scope);
@@ -154,12 +139,12 @@ void RaceChecker::check_rivals(const Resident& block, const WarpAccess& access) 
     high = std::max(high, (*access.addresses)[lane] + access.size);
   }
   for (const RangeAccess& rival : block.launch->rivals) {
-    if (!(rival.is_write || access.record.is_write()) || !rival.overlap(low, high - low)) continue;
+    if (!rival.conflicts_with(access.record) || !rival.overlap(low, high - low)) continue;
     for (const unsigned lane : LanesOf{access.lanes}) {
       const auto address = rival.overlap((*access.addresses)[lane], access.size);
       if (!address) continue;
       const Racer later = racer_of(epochs_, access.record.by(access.first_thread + lane));
-      const Racer earlier{rival.work.get(), rival.is_write};
+      const Racer earlier = rival.racer();
       findings_.add(race_signature(later, earlier), lane_bit(lane), [&] {
         return describe_race(later, earlier, objects_.near_global(*address), *address);
       });
@@ -170,10 +155,11 @@ void RaceChecker::check_rivals(const Resident& block, const WarpAccess& access) 
 void RaceChecker::report_conflicts(const Scene& scene, const Resident& block,
                                    const WarpAccess& access, const sim::AccessEvent* event) {
   for (const Conflict& conflict : conflicts_) {
-    if (event != nullptr && stores_the_same(*event, access, conflict)) continue;
+    if (event != nullptr && is_excused(scene, block, access, *event, conflict)) continue;
     const std::uint32_t thread = access.first_thread + conflict.lane;
     const Racer later = racer_of(epochs_, access.record.by(thread));
-    const Racer earlier = racer_of(epochs_, conflict.earlier);
+    Racer earlier = racer_of(epochs_, conflict.earlier);
+    earlier.standing = block.launch->standing_of(*earlier.work);
     findings_.add(race_signature(later, earlier), lane_bit(conflict.lane), [&] {
       const ptx::Space space = event != nullptr ? event->space : ptx::Space::Shared;
       Finding finding = describe_race(later, earlier, objects_.near(scene, space, conflict.address),

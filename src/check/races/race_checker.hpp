@@ -11,8 +11,11 @@
 #include "check/findings.hpp"
 #include "check/objects.hpp"
 #include "check/races/access_check.hpp"
+#include "check/races/handover.hpp"
 #include "check/races/range_accesses.hpp"
 #include "check/races/stream_order.hpp"
+#include "check/races/unchanged_bytes.hpp"
+#include "check/races/used_results.hpp"
 #include "support/address_map.hpp"
 
 namespace lanestep::check {
@@ -26,6 +29,8 @@ class RaceChecker {
   void queue(const device::Work& work) { streams_.queue(work); }
   void start(const device::Work& work, const std::shared_ptr<WorkRecord>& record);
   void finish(const device::Work& work);
+  // Only work that follows `record` may use the allocation at `address`.
+  void allocate_in_stream(const std::shared_ptr<WorkRecord>& record, DeviceAddress address);
   void host_waited(std::span<const device::WorkId> finished);
   void forget(std::uint64_t address, std::uint64_t size);
   void start_block(const sim::Block& block, const std::shared_ptr<WorkRecord>& work);
@@ -42,10 +47,23 @@ class RaceChecker {
   void meet_in_warp(const Scene& scene, ptx::Opcode collective, LaneMask lanes);
 
  private:
+  // A launch's parent, or the primary of which it is the programmatic dependent.
+  struct Overlap {
+    std::shared_ptr<const Handover> handover;
+    Standing standing;
+  };
+
   struct Launch {
     View before;
-    Epoch ordered = 0;  // every record below this precedes it
+    Epoch ordered = 0;  // every record below this precedes it, but for those of `overlap`
+    Epoch first_epoch = 0;
     std::vector<RangeAccess> rivals;
+    std::optional<Overlap> overlap;
+    UnchangedBytes unchanged;  // kept for the kernels of Thrust and CUB alone
+
+    Standing standing_of(const WorkRecord& other) const {
+      return overlap && &overlap->handover->work() == &other ? overlap->standing : Standing::Peer;
+    }
   };
 
   // Where the epoch table stood as a launch started.
@@ -77,6 +95,7 @@ class RaceChecker {
   struct Resident {
     std::optional<ThreadOrder> order;  // nothing if its launch is not checked
     Launch* launch = nullptr;
+    Epoch ordered = 0;  // every record below this precedes it
     // Only its own threads reach its shared memory, so its barriers order every access there.
     bool alone = true;
 
@@ -102,6 +121,9 @@ class RaceChecker {
                : nullptr;
   }
   bool follows_all_launches(const View& view) const;
+  void start_launch(const device::Work& work, const std::shared_ptr<WorkRecord>& record);
+  std::optional<RangeAccess> whole_allocation(const std::shared_ptr<WorkRecord>& record,
+                                              DeviceAddress address, Standing standing) const;
   void check_range(const RangeAccess& range, const View& before);
   void forget_settled();
   void watch_budget();
@@ -115,6 +137,16 @@ class RaceChecker {
                         const sim::AccessEvent* event);
   void pass_flags(const Scene& scene, const sim::AccessEvent& event, Scope scope);
 
+  // Launches that a GPU may run together: race_overlaps.cpp.
+  std::optional<Overlap> overlap_of(const device::Work& work);
+  Handover& handover_of(const Scene& scene, const Resident& block);
+  void fence(const Scene& scene, Resident& block, LaneMask lanes);
+
+  // Conflicts that are not reported: race_excuses.cpp.
+  bool is_excused(const Scene& scene, const Resident& block, const WarpAccess& access,
+                  const sim::AccessEvent& event, const Conflict& conflict) const;
+  bool reuses_warp_slot(const Scene& scene, const Resident& block, const Conflict& conflict) const;
+
   Findings& findings_;
   const Objects& objects_;
   StreamOrder streams_;
@@ -126,6 +158,8 @@ class RaceChecker {
   std::unordered_map<std::uint64_t, Released> global_flags_;
   std::map<device::WorkId, Launch> launches_;
   std::map<device::TimelineId, std::shared_ptr<WorkRecord>> last_launches_;
+  std::map<device::WorkId, std::shared_ptr<Handover>> handovers_;
+  UsedResults results_;
   std::vector<std::unique_ptr<Resident>> residents_;
   std::vector<Conflict> conflicts_;
   // Out of memory or of epochs: nothing is checked until the host has waited for everything.

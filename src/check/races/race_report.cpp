@@ -16,6 +16,8 @@ bool is_async_copy(const Racer& racer) {
 }
 
 std::string racer_action(const Racer& racer) {
+  if (racer.standing == Standing::Allocation) return "stream-ordered allocation";
+  if (racer.standing == Standing::Free) return "stream-ordered free";
   const char* verb = racer.is_write ? "write" : "read";
   if (racer.block == nullptr) return fmt::format("{} by {}", verb, racer.work->name);
   if (is_async_copy(racer)) return "asynchronous copy";
@@ -41,6 +43,15 @@ struct Relation {
 };
 
 Relation relation_of(const Racer& later, const Racer& earlier) {
+  if (earlier.standing == Standing::Parent) {
+    return {"between a kernel and its child",
+            "A child follows only what its launching thread had done or synchronised with. Put "
+            "__syncthreads() before the launch, and use the child's results in a tail launch."};
+  }
+  if (earlier.standing == Standing::Primary) {
+    return {"between a kernel and its programmatic dependent",
+            "Call cudaGridDependencySynchronize() first."};
+  }
   if (later.work != earlier.work) {
     return {"between streams or graph nodes",
             "Order them with an event, a graph edge or one stream."};
@@ -58,6 +69,15 @@ Relation relation_of(const Racer& later, const Racer& earlier) {
   return {"between lanes of a warp", "Put __syncwarp() between them, or use atomics."};
 }
 
+std::string conflict_name(const Racer& later, const Racer& earlier) {
+  const auto name = [](const Racer& racer) {
+    if (racer.standing == Standing::Allocation) return "allocation";
+    if (racer.standing == Standing::Free) return "free";
+    return racer.is_write ? "write" : "read";
+  };
+  return fmt::format("{}-{}", name(earlier), name(later));
+}
+
 }  // namespace
 
 Racer racer_of(const EpochTable& epochs, AccessRecord record) {
@@ -72,8 +92,7 @@ Signature race_signature(const Racer& a, const Racer& b) {
 Finding describe_race(const Racer& later, const Racer& earlier, std::optional<Object> object,
                       std::uint64_t address) {
   const Relation relation = relation_of(later, earlier);
-  std::string message = fmt::format("{}-{} race {}", earlier.is_write ? "write" : "read",
-                                    later.is_write ? "write" : "read", relation.between);
+  std::string message = fmt::format("{} race {}", conflict_name(later, earlier), relation.between);
   message += object ? ", " + position_text(*object, address) : fmt::format(", at {:#x}", address);
   return {.message = std::move(message),
           .events = {racer_event(later, ""), racer_event(earlier, "unordered with the ")},

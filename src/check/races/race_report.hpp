@@ -9,12 +9,16 @@
 
 namespace lanestep::check {
 
-// One side of a race: a thread's access, or a whole copy, memset or library call.
+// What one side of a race is to the other, where that changes the cure.
+enum class Standing : std::uint8_t { Peer, Allocation, Free, Parent, Primary };
+
+// One side of a race: a thread's access, or a whole copy, memset, library call, allocation or free.
 struct Racer {
   const WorkRecord* work = nullptr;
   bool is_write = false;
   AccessRecord record;  // empty for a whole operation
   const BlockIdentity* block = nullptr;
+  Standing standing = Standing::Peer;
 };
 
 Racer racer_of(const EpochTable& epochs, AccessRecord record);

@@ -47,7 +47,7 @@ void RaceChecker::synchronise(const Scene& scene, const sim::SyncEvent& event) {
   // A relaxed arrival orders memory only together with a fence, and is taken to have one.
   switch (event.kind) {
     case Kind::Fence:
-      return order.fence(warp, event.lanes, instruction);
+      return fence(scene, *block, event.lanes);
     case Kind::BarrierArrive:
       return order.arrive_without_waiting(warp, event.lanes, event.id);
     case Kind::ClusterArrive:
@@ -97,6 +97,7 @@ void RaceChecker::meet_in_warp(const Scene& scene, ptx::Opcode collective, LaneM
   stop_deferring(*block);
   if (synchronises) return block->order->sync_warp(*scene.step.warp, lanes);
   block->order->share_acquired(*scene.step.warp, lanes);
+  if (!block->shared_flags.empty()) block->order->note_collective(*scene.step.warp, lanes);
 }
 
 }  // namespace lanestep::check

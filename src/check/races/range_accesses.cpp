@@ -59,15 +59,24 @@ std::vector<RangeAccess> ranges_of(const device::Work& work,
 void RangeHistory::add(RangeAccess access) {
   auto& ranges = by_timeline_[access.work->timeline];
   if (ranges.size() == kRangesKeptPerTimeline) ranges.pop_front();
-  ranges.push_back(std::move(access));
+  // An allocation comes when it is queued, ahead of earlier work that has not started.
+  auto place = ranges.end();
+  while (place != ranges.begin() && std::prev(place)->standing == Standing::Allocation &&
+         access.work->id < std::prev(place)->work->id) {
+    --place;
+  }
+  ranges.insert(place, std::move(access));
 }
 
-std::vector<RangeAccess> RangeHistory::unordered_with(const View& view) const {
+std::vector<RangeAccess> RangeHistory::unordered_with(const WorkRecord& work,
+                                                      const View& view) const {
   std::vector<RangeAccess> found;
   for (const auto& [timeline, ranges] : by_timeline_) {
     for (auto range = ranges.rbegin(); range != ranges.rend() && !follows(view, *range->work);
          ++range) {
-      found.push_back(*range);
+      // What was queued before an allocation cannot have been given its address.
+      if (range->standing != Standing::Allocation || range->work->id < work.id)
+        found.push_back(*range);
     }
   }
   return found;

@@ -1,4 +1,5 @@
-// The memory that copies, memsets and library calls use. They are kept as ranges, not word by word.
+// The memory that copies, memsets and library calls use, and that streams allocate and free. It is
+// kept as ranges, not word by word.
 #pragma once
 
 #include <deque>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "check/kernel_record.hpp"
+#include "check/races/race_report.hpp"
 #include "check/races/view.hpp"
 
 namespace lanestep::check {
@@ -18,6 +20,14 @@ struct RangeAccess {
   wire::Extent extent;
   bool is_write = false;
   std::shared_ptr<WorkRecord> work;
+  Standing standing = Standing::Peer;
+
+  Racer racer() const { return {.work = work.get(), .is_write = is_write, .standing = standing}; }
+  // A copy is how the host reads or sets a flag that a running kernel uses.
+  bool conflicts_with(AccessRecord record) const {
+    return standing != Standing::Peer ||
+           (record.scope() == Scope::Weak && (is_write || record.is_write()));
+  }
 
   // The first of its bytes in the range.
   std::optional<std::uint64_t> overlap(std::uint64_t start, std::uint64_t size) const;
@@ -37,8 +47,8 @@ std::vector<RangeAccess> ranges_of(const device::Work& work,
 class RangeHistory {
  public:
   void add(RangeAccess access);
-  // Those that `view` does not follow.
-  std::vector<RangeAccess> unordered_with(const View& view) const;
+  // Those that `work`, which has `view` behind it, does not follow.
+  std::vector<RangeAccess> unordered_with(const WorkRecord& work, const View& view) const;
   void forget(std::uint64_t start, std::uint64_t size);
   void forget_below(device::WorkId id);
   void clear() { by_timeline_.clear(); }

@@ -1,5 +1,7 @@
 #include "check/races/stream_order.hpp"
 
+#include <algorithm>
+
 namespace lanestep::check {
 namespace {
 
@@ -22,6 +24,17 @@ void join_views(View& view, const View& other) {
   const bool floors_differ = view.bound(kEveryTimeline) != other.bound(kEveryTimeline);
   view.join(other);
   if (floors_differ) view.drop_bounds_below(view.bound(kEveryTimeline));
+}
+
+// The address, if it writes one value, for which another stream may be waiting.
+std::optional<std::uint64_t> value_written_by(const wire::Operation& operation) {
+  constexpr std::uint64_t kWidestValue = 8;
+  if (const auto* write = std::get_if<wire::WriteValue>(&operation)) return write->address.value;
+  const auto* fill = std::get_if<wire::Fill>(&operation);
+  if (fill != nullptr && fill->extent.bytes() <= kWidestValue) return fill->to.address;
+  const auto* copy = std::get_if<wire::Copy>(&operation);
+  if (copy != nullptr && copy->extent.bytes() <= kWidestValue) return copy->to.address;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -53,6 +66,7 @@ View StreamOrder::start(const device::Work& work) {
   entry.view.raise(timeline_key(work.timeline), work.id.value);
   View before = entry.view;
   entry.view.raise(timeline_key(work.timeline), work.id.value + 1);
+  if (const auto address = value_written_by(work.operation)) value_writers_[*address] = work.id;
   return before;
 }
 
@@ -61,6 +75,21 @@ void StreamOrder::finish(const device::Work& work) {
   if (found == works_.end()) return;
   if (!work.started) start(work);
   found->second.finished = true;
+  if (const auto* wait = std::get_if<wire::WaitValue>(&work.operation)) {
+    const auto writer = value_writers_.find(wait->address.value);
+    if (writer != value_writers_.end()) join_work(found->second.view, writer->second);
+  }
+}
+
+bool StreamOrder::follows_by_stream_alone(const device::Work& work,
+                                          const WorkRecord& earlier) const {
+  const auto has_it = [&](device::WorkId id) {
+    const auto found = works_.find(id);
+    return follows(found != works_.end() ? found->second.view : host_, earlier);
+  };
+  return work.timeline == earlier.timeline && !has_it(work.id) &&
+         std::ranges::none_of(work.after,
+                              [&](device::WorkId id) { return id != earlier.id && has_it(id); });
 }
 
 void StreamOrder::host_waited(std::span<const device::WorkId> finished) {
@@ -73,6 +102,7 @@ void StreamOrder::forget_waited() {
   std::erase_if(works_, [&](const auto& item) {
     return item.second.finished && follows(host_, item.second.timeline, item.first);
   });
+  std::erase_if(value_writers_, [&](const auto& item) { return !works_.contains(item.second); });
   if (works_.empty()) return;
   View all_earlier;
   all_earlier.raise(kEveryTimeline, works_.begin()->first.value);

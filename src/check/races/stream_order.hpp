@@ -22,6 +22,9 @@ class StreamOrder {
   void finish(const device::Work& work);
   void host_waited(std::span<const device::WorkId> finished);
 
+  // Whether `earlier`, which is among the work's `after`, is the last of its stream, and nothing
+  // else orders the two. Ask before the work starts.
+  bool follows_by_stream_alone(const device::Work& work, const WorkRecord& earlier) const;
   // The host has waited for everything, so nothing done so far can race with anything to come.
   bool is_quiet() const { return works_.empty(); }
   // All work below this precedes all that is queued, and all to come.
@@ -41,6 +44,7 @@ class StreamOrder {
 
   std::map<device::WorkId, Entry> works_;  // those that the host has not waited for
   View host_;
+  std::unordered_map<std::uint64_t, device::WorkId> value_writers_;  // the last, by address
   std::size_t queued_ = 0;
 };
 

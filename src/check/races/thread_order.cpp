@@ -13,6 +13,9 @@ std::uint64_t part_key(std::uint32_t block, std::uint32_t part) {
   return std::uint64_t{block} << 11 | part;
 }
 
+// A view with this key has waited for the end of an overlapped launch.
+std::uint64_t awaited_key(device::WorkId launch) { return std::uint64_t{1} << 62 | launch.value; }
+
 std::uint32_t flat_thread(const sim::Warp& warp, unsigned lane) {
   return warp.index * kWarpSize + lane;
 }
@@ -76,10 +79,12 @@ void EpochTable::forget_before(Epoch epoch, std::uint32_t block) {
   first_block_ = block;
 }
 
-ThreadOrder::ThreadOrder(EpochTable& epochs, std::uint32_t serial, std::size_t warps, View before)
+ThreadOrder::ThreadOrder(EpochTable& epochs, std::uint32_t serial, std::size_t warps, View before,
+                         device::WorkId overlapped)
     : epochs_(epochs),
       serial_(serial),
       cluster_(epochs.identity(serial).cluster),
+      overlapped_(overlapped),
       barrier_bound_(epochs.next()),
       warp_bounds_(warps),
       view_(std::move(before)) {}
@@ -101,7 +106,8 @@ bool ThreadOrder::is_known(const View& view, AccessRecord earlier) const {
   for (const std::uint32_t part : {kWholeBlockPart, kFirstWarpPart + thread / kWarpSize, thread}) {
     if (earlier.epoch() < view.bound(part_key(block, part))) return true;
   }
-  return follows(view, *epochs_.identity(block).work);
+  const WorkRecord& work = *epochs_.identity(block).work;
+  return work.id == overlapped_ ? view.bound(awaited_key(work.id)) != 0 : follows(view, work);
 }
 
 bool ThreadOrder::precedes(AccessRecord earlier, std::uint32_t thread) const {
@@ -168,6 +174,19 @@ void ThreadOrder::share_acquired(const sim::Warp& warp, LaneMask lanes) {
   for (const unsigned lane : LanesOf{lanes}) shared.join(threads_[flat_thread(warp, lane)].view);
   for (const unsigned lane : LanesOf{lanes}) threads_[flat_thread(warp, lane)].view = shared;
 }
+
+void ThreadOrder::note_collective(const sim::Warp& warp, LaneMask lanes) {
+  if ((warp.live & ~lanes) != 0) return;
+  collective_bounds_.resize(warp_bounds_.size());
+  collective_bounds_[warp.index] = end_epoch();
+}
+
+bool ThreadOrder::precedes_collective(AccessRecord earlier) const {
+  return !collective_bounds_.empty() &&
+         earlier.epoch() < collective_bounds_[earlier.thread() / kWarpSize];
+}
+
+void ThreadOrder::await_overlapped() { view_.raise(awaited_key(overlapped_), 1); }
 
 void ThreadOrder::arrive_without_waiting(const sim::Warp& warp, LaneMask lanes,
                                          std::uint32_t barrier) {

@@ -66,12 +66,16 @@ using Released = std::unordered_map<std::uint64_t, View>;
 // One resident block's knowledge.
 class ThreadOrder {
  public:
-  // `before` is what precedes its launch.
-  ThreadOrder(EpochTable& epochs, std::uint32_t serial, std::size_t warps, View before);
+  // `before` is what precedes its launch. Streams put `overlapped` there too, if it is not zero,
+  // but that may still be running.
+  ThreadOrder(EpochTable& epochs, std::uint32_t serial, std::size_t warps, View before,
+              device::WorkId overlapped);
 
   std::uint32_t serial() const { return serial_; }
   std::uint32_t cluster() const { return cluster_; }
   Epoch epoch() { return epoch_ != 0 ? epoch_ : epoch_ = epochs_.begin_epoch(serial_); }
+  // Gives a bound above all that the block has done, and below all that it will.
+  Epoch end_epoch();
   // This block's accesses of earlier epochs precede all that it does from now on.
   Epoch barrier_bound() const { return barrier_bound_; }
 
@@ -90,6 +94,12 @@ class ThreadOrder {
   // At a shuffle or a vote. PTX promises no order there, but cooperative groups has one lane
   // acquire for its warp in this way, and on a GPU an acquire serves the whole multiprocessor.
   void share_acquired(const sim::Warp& warp, LaneMask lanes);
+  // Nor does this order anything: it only serves precedes_collective.
+  void note_collective(const sim::Warp& warp, LaneMask lanes);
+  // All of its warp has met since. `earlier` is this block's.
+  bool precedes_collective(AccessRecord earlier) const;
+  // One thread's wait is taken for the block's.
+  void await_overlapped();
   void arrive_without_waiting(const sim::Warp& warp, LaneMask lanes, std::uint32_t barrier);
   // True if every live thread waited.
   bool complete_barrier(const sim::Block& block, std::uint32_t barrier);
@@ -129,7 +139,6 @@ class ThreadOrder {
     sim::PerLane<LaneMask> passed{};  // by warp: lanes that arrived and went on
   };
 
-  Epoch end_epoch();
   Thread& thread_state(std::uint32_t thread);
   Moment moment_of(std::uint32_t thread);
   View view_of(const Moment& moment, std::uint32_t thread) const;
@@ -139,11 +148,13 @@ class ThreadOrder {
   EpochTable& epochs_;
   std::uint32_t serial_;
   std::uint32_t cluster_;
+  device::WorkId overlapped_;
   Epoch epoch_ = 0;  // none until the next access
   Epoch barrier_bound_ = 0;
   std::vector<Epoch> warp_bounds_;
-  View view_;                    // what every thread knows
-  std::vector<Thread> threads_;  // empty until one knows more
+  std::vector<Epoch> collective_bounds_;  // by warp; empty until one is noted
+  View view_;                             // what every thread knows
+  std::vector<Thread> threads_;           // empty until one knows more
   std::map<std::uint32_t, Barrier> barriers_;
 };
 

@@ -82,6 +82,8 @@ class BuiltinCall {
   }
 
   void ask_host(const ptx::Function& callee) const {
+    // Work that the call queues sees what these threads have done.
+    report_sync(step_, {SyncEvent::Kind::Fence, step_.lanes});
     for (unsigned lane : LanesOf{step_.lanes}) {
       ExternalCall call{launch_, callee.name, step_.block->index, step_.warp->thread_index(lane)};
       for (const CallValue& argument : arguments_) {

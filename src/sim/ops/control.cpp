@@ -112,11 +112,13 @@ Handler decode_control(Decoder& decoder) {
           instruction.first_of({Modifier::Gl, Modifier::Gpu, Modifier::Sys}).has_value();
       return is_sequential && is_wide ? fence<true> : fence<false>;
     }
-    // Hints. A launch starts only when those it depends on have ended, so it never has to wait.
-    case Pmevent:
-    case Setmaxnreg:
+    // A launch starts only when those it depends on have ended, so these are only for observers.
     case GriddepcontrolLaunchDependents:
     case GriddepcontrolWait:
+      return fence<false>;
+    // Hints.
+    case Pmevent:
+    case Setmaxnreg:
     case Prefetch:
     case Prefetchu:
     case Applypriority:

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -92,6 +93,14 @@ Bytes pack_arguments(const Function& function, void** parameters, void** extra) 
   return arguments;
 }
 
+bool is_programmatic_dependent(const CUlaunchConfig& config) {
+  return std::ranges::any_of(
+      std::span(config.attrs, config.numAttrs), [](const CUlaunchAttribute& attribute) {
+        return attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+               attribute.value.programmaticStreamSerializationAllowed != 0;
+      });
+}
+
 void launch_kernel(const CUlaunchConfig& config, CUfunction handle, void** parameters,
                    void** extra) {
   note_python_stack();
@@ -107,6 +116,7 @@ void launch_kernel(const CUlaunchConfig& config, CUfunction handle, void** param
     wire::Launch launch = prepare_launch(*function, shape_of(config), parameters, extra);
     Call::current().set_kernel(nullptr);
     if (launch.shape.priority == 0) launch.shape.priority = stream->priority;
+    launch.may_start_early = is_programmatic_dependent(config);
     count_launches(1);
     enqueue(*stream, std::move(launch));
     if (launches_block()) synchronise(*stream);

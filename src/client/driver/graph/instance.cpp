@@ -31,6 +31,11 @@ struct Instance : Object<CUgraphExec> {
   static constexpr CUresult kBadHandle = CUDA_ERROR_INVALID_VALUE;
 
   wire::GraphId wire_id() const { return {id}; }
+  bool frees_on_launch() const {
+    return (flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) != 0;
+  }
+  // Such a free must wait for the last launch, which may be on another stream.
+  wire::EventId last_launch() const { return {id}; }
 
   Plan plan;
   std::uint64_t flags = 0;
@@ -172,9 +177,10 @@ void define_instance(Instance& instance) {
 void account_for_launch(const Instance& instance, Stream& stream) {
   for (const CommandPtr& command : instance.effects) {
     if (!command->memory || !command->memory->allocation->is_live) continue;
-    if ((instance.flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) == 0) {
+    if (!instance.frees_on_launch()) {
       fail(CUDA_ERROR_INVALID_VALUE, "what the graph's last launch allocated has not been freed");
     }
+    enqueue(stream, wire::WaitEvent{instance.last_launch()});
     free_in_stream(command->memory->allocation, stream);
   }
   for (const CommandPtr& command : instance.effects) {
@@ -278,6 +284,7 @@ void cuGraphExecGetFlags(CUgraphExec handle, cuuint64_t* flags) {
 void cuGraphExecDestroy(CUgraphExec handle) {
   const std::shared_ptr<Instance> instance = Registry<Instance>::get(handle);
   retire(*instance, true);
+  if (instance->frees_on_launch()) server().send(wire::DestroyEvent{instance->last_launch()});
   Registry<Instance>::remove(*instance);
 }
 
@@ -294,6 +301,7 @@ void cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
   count_launches(instance->kernel_count);
   account_for_launch(*instance, *stream);
   enqueue(*stream, wire::RunGraph{instance->wire_id()}, instance->plan.steps.size() + 1);
+  if (instance->frees_on_launch()) enqueue(*stream, wire::RecordEvent{instance->last_launch()});
   if (launches_block()) synchronise(*stream);
 }
 

@@ -191,6 +191,7 @@ void cuMemAllocFromPoolAsync(CUdeviceptr* address, std::size_t size, CUmemoryPoo
       allocate({pool->kind, size, {}, pool->device, pool->reach}, nullptr);
   allocation->pool = pool;
   pool->count_allocation(size);
+  enqueue(*stream, wire::Revive{allocation->grant.address});
   *address = allocation->address();
 }
 
