@@ -123,6 +123,12 @@ class RequestHandler {
     session_.deliver_host_call();
   }
   void handle(wire::CallBackNow r) { session_.call_back_now(r.token); }
+  void handle(wire::EnterHostFunction r) {
+    const auto ticket = session_.tickets_.find(r.ticket);
+    if (ticket == session_.tickets_.end()) return;
+    const WorkId id = ticket->second->id;
+    tell([&](Listener& listener) { listener.on_host_synchronised(session_, {&id, 1}); });
+  }
   void handle(wire::FinishWork r) {
     const auto ticket = session_.tickets_.extract(r.ticket);
     if (!ticket || ticket.mapped()->finished) return;

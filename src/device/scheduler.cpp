@@ -170,11 +170,7 @@ bool Scheduler::perform(const TaskPtr& task) {
     perform_copy(memory, session.pid(), *copy);
   } else if (const auto* fill = std::get_if<wire::Fill>(&operation)) {
     perform_fill(memory, *fill);
-  } else if (const auto* call = std::get_if<wire::HostCall>(&operation)) {
-    if (call->name.empty() && !task->is_housekeeping) {
-      audience_.tell(
-          [&](Listener& listener) { listener.on_host_synchronised(session, {&task->id, 1}); });
-    }
+  } else if (std::holds_alternative<wire::HostCall>(operation)) {
     session.hand_to_callback_thread(task);
     return false;
   } else if (std::holds_alternative<wire::RecordEvent>(operation)) {

@@ -191,7 +191,6 @@ void Streams::retire_graph(const wire::RetireGraph& request) {
   if (is_done(last)) return session_.call_back_now(request.token);
   const TaskPtr task =
       scheduler_.make_child(*last, scheduler_.new_timeline(), {wire::HostCall{request.token}});
-  task->is_housekeeping = true;
   scheduler_.depend(task, last);
   scheduler_.submit(task);
 }

@@ -68,7 +68,6 @@ struct Task : Work {
 
   Role role = Role::Work;
   bool finished = false;
-  bool is_housekeeping = false;  // a host call that the program did not ask for
   int priority = 0;
   std::uint32_t blockers = 0;
   std::shared_ptr<ContextState> owner;

@@ -320,6 +320,11 @@ struct CallBackNow {
   std::uint64_t token = 0;
 };
 
+// That HostCall is about to run the program's own code.
+struct EnterHostFunction {
+  Ticket ticket;
+};
+
 struct FinishWork {
   Ticket ticket;
   Status status = Status::Success;
@@ -382,7 +387,7 @@ using Request =
                  CreateSegment, HoldSegment, DropSegment, MapSegment, LoadImage, DropImage,
                  LoadModule, UnloadModule, DescribeKernel, BlocksPerSm, CreateStream, DestroyStream,
                  Enqueue, AwaitTurn, NextHostCall, CallBackNow, FinishWork, AwaitRoom, Synchronise,
-                 DestroyEvent, ShareEvent, OpenEvent, DefineGraph, RetireGraph>;
+                 DestroyEvent, ShareEvent, OpenEvent, DefineGraph, RetireGraph, EnterHostFunction>;
 
 template <typename Message, typename... All>
 consteval std::uint32_t index_among(const std::variant<All...>*) {

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include <chrono>
 #include <thread>
 #include <unordered_map>
 
@@ -27,6 +28,18 @@ void start_quiet_thread(void (*body)()) {
   pthread_sigmask(SIG_SETMASK, &all, &before);
   std::thread(body).detach();
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+wire::Ticket running_call;  // there is one callback thread
+
+// The program's function may wake its other threads unseen, so the race checker takes all later
+// calls to follow it. The pause lets a thread that does not wait for it get ahead, as with a GPU.
+void enter_host_function() {
+  constexpr std::chrono::milliseconds kPause{2};
+  if (!server().bulletin().wants_origins) return;
+  std::this_thread::sleep_for(kPause);
+  const std::lock_guard lock(library_lock());
+  server().send(wire::EnterHostFunction{running_call});
 }
 
 }  // namespace
@@ -75,6 +88,7 @@ void HostRoutine::serve_calls() {
       if (const auto found = routines().find(due.token); found != routines().end()) {
         const std::shared_ptr<HostRoutine> routine = found->second.lock();
         routine->self_.reset();
+        running_call = due.ticket;
         const Unlocked unlocked;
         result = routine->body_(static_cast<CUresult>(due.status));
       }
@@ -87,7 +101,9 @@ void HostRoutine::serve_calls() {
 HostRoutine::Body host_function_body(CUhostFn function, void* data) {
   require(function != nullptr);
   return [=](CUresult status) {
-    if (status == CUDA_SUCCESS) function(data);
+    if (status != CUDA_SUCCESS) return CUDA_SUCCESS;
+    enter_host_function();
+    function(data);
     return CUDA_SUCCESS;
   };
 }
@@ -98,6 +114,7 @@ void cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void* data,
   require(callback != nullptr && flags == 0);
   uncaptured_stream(handle);
   launch_host_work(handle, {}, [=](CUresult status) {
+    enter_host_function();
     callback(handle, status, data);
     return CUDA_SUCCESS;
   });
