@@ -79,12 +79,14 @@ inline bool AccessCheck::follows_observer(const Cell& cell, AccessRecord record)
 void AccessCheck::decide(const Cell& cell, AccessRecord record, Conflict where) {
   precedent_.usable = true;
   precedent_.follows_observer = !record.is_observer() && follows_observer(cell, record);
+  using Part = AccessRecord::Part;
+  const Part kept = record.is_write() ? Part::AllButObserver : Part::All;
   Worth least = Worth::Unique;
   precedent_.victim = 0;
   for (std::size_t i = 0; i < cell.size(); ++i) {
     const Worth worth = cell[i] < stale_ ? Worth::Nothing : compare(cell[i], record, where);
     precedent_.shapes[i] = cell[i].shape_for(where.lane);
-    precedent_.kept[i] = worth != Worth::Nothing;
+    precedent_.kept[i] = worth != Worth::Nothing ? kept : Part::Nothing;
     // Of two alike, the write stays.
     if (worth < least || (worth == least && !cell[i].is_write())) {
       least = worth;
@@ -101,13 +103,12 @@ inline void AccessCheck::enter(Cell& cell, AccessRecord record, Conflict where) 
   const auto differs = [&](std::size_t i) {
     return cell[i].shape_for(where.lane) ^ precedent_.shapes[i];
   };
-  if (!precedent_.usable || (differs(0) | differs(1) | differs(2)) != 0)
+  if (!precedent_.usable || (differs(0) | differs(1) | differs(2)) != 0) {
     decide(cell, record, where);
-  for (std::size_t i = 0; i < cell.size(); ++i) {
-    if (!precedent_.kept[i]) cell[i] = {};
-    if (record.is_write()) cell[i] = cell[i].as_no_observer();
+    if (precedent_.follows_observer) record = record.as_observer();
   }
-  cell[precedent_.victim] = precedent_.follows_observer ? record.as_observer() : record;
+  for (std::size_t i = 0; i < cell.size(); ++i) cell[i] = cell[i].only(precedent_.kept[i]);
+  cell[precedent_.victim] = record;
 }
 
 inline AccessHistory::Page& AccessCheck::page_of(AccessHistory& history, std::uint64_t address) {

@@ -45,7 +45,7 @@ class AccessCheck {
   struct Precedent {
     bool usable = false;
     std::array<std::uint64_t, 3> shapes;
-    std::array<bool, 3> kept;
+    std::array<AccessRecord::Part, 3> kept;
     std::size_t victim;
     bool follows_observer;
   };

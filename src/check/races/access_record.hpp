@@ -15,8 +15,12 @@ using Epoch = std::uint32_t;
 enum class Scope : std::uint8_t { Weak, Block, Cluster, Device };
 
 class AccessRecord {
+  static constexpr std::uint64_t kObserver = 1 << 3;
+
  public:
   static constexpr Epoch kEpochLimit = 1 << 29;
+  // Masks, so that a cell is updated without a branch.
+  enum class Part : std::uint64_t { Nothing = 0, AllButObserver = ~kObserver, All = ~0ULL };
 
   constexpr AccessRecord() = default;
   constexpr AccessRecord(Epoch epoch, Site site, Scope scope, bool write)
@@ -36,9 +40,10 @@ class AccessRecord {
   // Every strong write that its cell has comes before it, in PTX's observation order: it read the
   // word strongly after them, or follows a record that did.
   constexpr AccessRecord as_observer() const { return with(kObserver); }
-  constexpr AccessRecord as_no_observer() const {
+  constexpr AccessRecord as_no_observer() const { return only(Part::AllButObserver); }
+  constexpr AccessRecord only(Part part) const {
     AccessRecord record;
-    record.bits_ = bits_ & ~kObserver;
+    record.bits_ = bits_ & static_cast<std::uint64_t>(part);
     return record;
   }
 
@@ -67,7 +72,6 @@ class AccessRecord {
   constexpr bool operator<(AccessRecord other) const { return bits_ < other.bits_; }
 
  private:
-  static constexpr std::uint64_t kObserver = 1 << 3;
   static constexpr unsigned kSiteShift = 4;
   static constexpr unsigned kThreadShift = 24;
   static constexpr unsigned kEpochShift = 34;

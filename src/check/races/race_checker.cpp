@@ -5,14 +5,9 @@
 #include "support/system_memory.hpp"
 
 namespace lanestep::check {
-namespace {
 
-std::uint64_t shadow_budget() {
-  static const std::uint64_t bytes = system_memory().total / 2;
-  return bytes;
-}
-
-}  // namespace
+RaceChecker::RaceChecker(Findings& findings, const Objects& objects)
+    : findings_(findings), objects_(objects), shadow_budget_(system_memory().total / 2) {}
 
 bool RaceChecker::follows_all_launches(const View& view) const {
   return std::all_of(last_launches_.begin(), last_launches_.end(),
@@ -128,9 +123,7 @@ void RaceChecker::forget(std::uint64_t address, std::uint64_t size) {
   ranges_.forget(address, size);
 }
 
-void RaceChecker::watch_budget() {
-  if (epochs_.next() + 1 < AccessRecord::kEpochLimit && global_.bytes_used() < shadow_budget())
-    return;
+void RaceChecker::give_up() {
   exhausted_ = true;
   global_.clear();
   notice_once(

@@ -22,8 +22,7 @@ namespace lanestep::check {
 
 class RaceChecker {
  public:
-  RaceChecker(Findings& findings, const Objects& objects)
-      : findings_(findings), objects_(objects) {}
+  RaceChecker(Findings& findings, const Objects& objects);
 
   // Streams: race_checker.cpp.
   void queue(const device::Work& work) { streams_.queue(work); }
@@ -126,7 +125,11 @@ class RaceChecker {
                                               DeviceAddress address, Standing standing) const;
   void check_range(const RangeAccess& range, const View& before);
   void forget_settled();
-  void watch_budget();
+  void watch_budget() {
+    if (epochs_.next() + 1 >= AccessRecord::kEpochLimit || global_.bytes_used() >= shadow_budget_)
+      give_up();
+  }
+  void give_up();
 
   void check_shared(Resident& block, Resident& owner, const WarpAccess& access);
   void stop_deferring(Resident& block);
@@ -149,6 +152,7 @@ class RaceChecker {
 
   Findings& findings_;
   const Objects& objects_;
+  std::uint64_t shadow_budget_;
   StreamOrder streams_;
   EpochTable epochs_;
   std::deque<Mark> marks_;
