@@ -3,6 +3,7 @@
 #include "check/api_checker.hpp"
 #include "check/fault_checker.hpp"
 #include "check/kernel_observer.hpp"
+#include "check/values/pool_copies.hpp"
 #include "device/server.hpp"
 #include "sim/engine.hpp"
 
@@ -97,7 +98,10 @@ void Checker::on_freeing(device::Process& process, const device::Allocation& all
 }
 
 void Checker::on_work_queued(const device::Work& work) {
-  if (ProcessChecks* checks = checks_of(*work.context->process)) checks->queue(work);
+  ProcessChecks* checks = checks_of(*work.context->process);
+  if (checks == nullptr) return;
+  check_pool_copy(*findings_, checks->host, checks->objects, work);
+  checks->queue(work);
 }
 
 bool Checker::choose_launch(const device::Work& work) {

@@ -132,15 +132,16 @@ void report_hang(Findings& findings, const sim::Hang& hang, const LaunchLookup& 
   Finding finding{.kind = Kind::Hang,
                   .message = "these threads can never go on",
                   .notes = {sim::describe(hang)}};
-  std::set<sim::CodePlace> shown;
+  std::set<std::pair<std::string, sim::Wait>> shown;
   for (const sim::Hang::Waiters& waiters : hang.waiters) {
     const WorkRecord* work = launch_of(waiters.launch);
-    if (work == nullptr || shown.size() == kWaitersShown || !shown.insert(waiters.place).second) {
+    if (work == nullptr || shown.size() == kWaitersShown ||
+        !shown.emplace(waiters.where, waiters.wait).second) {
       continue;
     }
     const ThreadName thread{waiters.block, work->launch.block.unflatten(waiters.threads.front())};
     finding.events.push_back(
-        work->event(wait_text(waiters.wait), work->kernel->site_of(waiters.place), thread));
+        work->event(wait_text(waiters.wait), work->kernel->site_of(waiters.stack), thread));
   }
   findings.add(std::move(finding));
 }

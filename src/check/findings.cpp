@@ -13,20 +13,21 @@ bool Findings::involves(Kind kind, std::uint64_t key) const {
 Finding* Findings::file(Finding finding, LaneMask lanes) {
   finding.id = fingerprint(finding);
   finding.count = std::popcount(lanes);
-  finding.at_instruction = at_instruction_;
+  finding.at_instruction = running_origin_ != 0;
+  if (options_.suppressions.match(finding)) {
+    suppressed_ids_.insert(finding.id);
+    return nullptr;
+  }
   const auto [entry, is_new] = by_id_.try_emplace(finding.id, nullptr);
   if (!is_new) {
-    if (entry->second != nullptr) entry->second->count += finding.count;
+    entry->second->count += finding.count;
     return entry->second;
-  }
-  if (options_.suppressions.match(finding)) {
-    ++suppressed_;
-    return nullptr;
   }
   entry->second = &findings_.emplace_back(std::move(finding));
   const Finding& filed = *entry->second;
   const bool chosen = options_.stop_only_at.empty() || options_.stop_only_at == filed.id;
-  if (options_.stop && at_instruction_ && chosen && !stop_) stop_ = Stop{&filed, first_lane(lanes)};
+  if (options_.stop && filed.at_instruction && chosen && !stop_)
+    stop_ = Stop{&filed, first_lane(lanes)};
   if (sink_) sink_(filed);
   return entry->second;
 }

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -18,6 +19,9 @@ struct Signature {
   Kind kind;
   std::uint64_t first = 0;
   std::uint64_t second = 0;
+  // WorkRecord::origin_key, as a place or a suppression may lie in the launch's host stack. Zero
+  // stands for that of the running launch.
+  std::uint64_t origin = 0;
 
   auto operator<=>(const Signature&) const = default;
 };
@@ -40,6 +44,7 @@ class Findings {
   template <typename Describe>
   void add(Signature signature, LaneMask lanes, const Describe& describe) {
     if (!wants(signature.kind)) return;
+    if (signature.origin == 0) signature.origin = running_origin_;
     auto known = by_signature_.find(signature);
     if (known == by_signature_.end()) {
       Finding finding = describe();
@@ -52,14 +57,15 @@ class Findings {
   void add(Finding finding) {
     if (wants(finding.kind)) file(std::move(finding), lane_bit(0));
   }
-  // Whether what is added from now on comes from an instruction.
-  void set_at_instruction(bool at_instruction) { at_instruction_ = at_instruction; }
+  // What is added between these comes from an instruction of a launch with that origin.
+  void enter_instruction(std::uint64_t origin_key) { running_origin_ = origin_key; }
+  void leave_instruction() { running_origin_ = 0; }
 
   // Whether some signature of that kind has `key` as one of its numbers.
   bool involves(Kind kind, std::uint64_t key) const;
 
   const std::deque<Finding>& all() const { return findings_; }
-  std::size_t suppressed() const { return suppressed_; }
+  std::size_t suppressed() const { return suppressed_ids_.size(); }
 
   // Under Options::stop, the new finding of a kernel since the last call.
   std::optional<Stop> take_stop() { return std::exchange(stop_, std::nullopt); }
@@ -74,8 +80,8 @@ class Findings {
   std::deque<Finding> findings_;
   std::map<Signature, Finding*> by_signature_;
   std::map<std::string, Finding*> by_id_;
-  std::size_t suppressed_ = 0;
-  bool at_instruction_ = false;
+  std::set<std::string> suppressed_ids_;
+  std::uint64_t running_origin_ = 0;
   std::optional<Stop> stop_;
 };
 

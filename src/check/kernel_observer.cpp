@@ -36,9 +36,9 @@ void KernelObserver::forget(const ProcessChecks& process) {
 
 std::uint32_t KernelObserver::interests() const {
   using namespace sim::interest;
-  const bool follows_values = bounds_ || races_ || uninitialised_;
-  return kSynchronisation | (follows_values ? kAccesses | kCalls : 0) |
-         (follows_values || arithmetic_ ? kInstructions : 0) | (arithmetic_ ? kResults : 0);
+  const bool follows_values = bounds_ || races_ || uninitialised_ || arithmetic_;
+  return kSynchronisation | (follows_values ? kAccesses | kCalls | kInstructions : 0) |
+         (arithmetic_ ? kResults : 0);
 }
 
 template <typename Check>
@@ -46,9 +46,9 @@ Verdict KernelObserver::observe(const sim::Step& step, Verdict stop, const Check
   const Running* launch = running(*step.block);
   if (launch == nullptr) return Verdict::Continue;
   const bool had_stop = findings_.has_stop();
-  findings_.set_at_instruction(true);
+  findings_.enter_instruction(launch->work->origin_key);
   check(*launch->process, Scene{step, launch->work});
-  findings_.set_at_instruction(false);
+  findings_.leave_instruction();
   return findings_.has_stop() && !had_stop ? stop : Verdict::Continue;
 }
 
@@ -73,6 +73,7 @@ void KernelObserver::on_block_start(sim::Block& block) {
   if (bounds_) launch->process->bounds.start_block(block, *launch->work);
   if (races_) launch->process->races.start_block(block, launch->work);
   if (uninitialised_) launch->process->uninitialised.start_block(block);
+  if (arithmetic_) arithmetic_checker_.start_block(block);
 }
 
 void KernelObserver::on_block_end(sim::Block& block) {
@@ -132,6 +133,7 @@ Verdict KernelObserver::on_access(const sim::Step& step, const sim::AccessEvent&
       observe(step, Verdict::Stop, [&](ProcessChecks& process, const Scene& scene) {
         if (bounds_) process.bounds.access(scene, event);
         if (races_) process.races.access(scene, event);
+        if (arithmetic_ && scene.work->checked) arithmetic_checker_.access(scene, event);
         if (!uninitialised_) return;
         const bool was_tainted = process.uninitialised.follows(scene);
         process.uninitialised.access(scene, event);
@@ -175,6 +177,7 @@ void KernelObserver::on_call(const sim::Step& step, const sim::Frame& caller,
   observe(step, Verdict::Continue, [&](ProcessChecks& process, const Scene& scene) {
     if (bounds_) process.bounds.call(scene, caller, callee);
     if (uninitialised_) process.uninitialised.call(scene, caller, callee);
+    if (arithmetic_) arithmetic_checker_.call(scene, callee);
   });
 }
 
@@ -183,6 +186,7 @@ void KernelObserver::on_return(const sim::Step& step, const sim::Frame& caller,
   observe(step, Verdict::Continue, [&](ProcessChecks& process, const Scene& scene) {
     if (bounds_) process.bounds.return_from(scene, caller, callee);
     if (uninitialised_) process.uninitialised.return_from(scene, caller, callee);
+    if (arithmetic_) arithmetic_checker_.return_from(scene, caller, callee);
   });
 }
 

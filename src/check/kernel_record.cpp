@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 
 #include "support/toolkit_files.hpp"
 
@@ -45,6 +46,12 @@ Site KernelRecord::intern(const sim::Warp& warp, const sim::Frame& frame,
   Site site = outermost;
   for (auto place = places.rbegin() + 1; place != places.rend(); ++place)
     site = intern(site, *place);
+  return site;
+}
+
+Site KernelRecord::site_of(std::span<const sim::CodePlace> stack) {
+  Site site = 0;
+  for (auto place = stack.rbegin(); place != stack.rend(); ++place) site = intern(site, *place);
   return site;
 }
 
@@ -97,6 +104,16 @@ std::string KernelRecord::variable_in(std::string_view register_name, Site site)
   const symbols::Variable* variable = symbols().variable_in_register(
       register_name, symbols().ptx_function(place.function)->address_of(place.instruction));
   return variable != nullptr ? std::string(variable->name) : "";
+}
+
+std::uint64_t key_of_origin(const wire::Origin& origin) {
+  std::uint64_t key = 0;
+  const auto mix = [&](std::uint64_t value) {
+    key = std::rotl(key ^ value, 23) * 0x9e3779b97f4a7c15;
+  };
+  for (const HostAddress address : origin.stack) mix(address.value);
+  for (const std::string& frame : origin.python) mix(std::hash<std::string>{}(frame));
+  return key | 1;
 }
 
 Event WorkRecord::event(std::string action) const {

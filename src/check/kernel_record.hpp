@@ -30,7 +30,8 @@ class KernelRecord {
     if (frame.depth == 0 && own_sites_[instruction] != 0) return own_sites_[instruction];
     return intern(warp, frame, instruction);
   }
-  Site site_of(sim::CodePlace place) { return intern(0, place); }
+  // Innermost first.
+  Site site_of(std::span<const sim::CodePlace> stack);
   // Unlike that of any site of any other kernel.
   std::uint64_t key_of(Site site) const { return serial_ << 32 | site; }
   Stack stack_of(Site site) const;
@@ -65,6 +66,9 @@ class KernelRecord {
   std::vector<std::unordered_map<std::uint64_t, Site>> sites_by_function_;
 };
 
+// The same for calls from the same host stack, and never zero.
+std::uint64_t key_of_origin(const wire::Origin& origin);
+
 // A launch, a copy or another operation.
 struct WorkRecord {
   device::WorkId id;
@@ -72,6 +76,7 @@ struct WorkRecord {
   wire::Origin origin;
   HostSymbols* host = nullptr;
   std::string name;  // of what is not a launch: "copy"
+  std::uint64_t origin_key = key_of_origin(origin);
 
   std::shared_ptr<KernelRecord> kernel;
   LaunchSummary launch;

@@ -40,6 +40,7 @@ void ProcessChecks::allocate(const device::Allocation& allocation, bool defined)
   // Another mapping or process may write the same bytes unseen.
   add_region(region_of(allocation), defined || kind != Device,
              kind == Pinned || kind == Managed || kind == Registered);
+  if (kind == Managed && !defined) uninitialised.watch_untouched(allocation.address.value);
 }
 
 void ProcessChecks::free(std::uint64_t address, const wire::Origin& origin) {

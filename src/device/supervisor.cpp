@@ -103,8 +103,8 @@ void Supervisor::report_hang(Task& task, const sim::Hang& hang) {
   if (hang.certain) hardware_.scheduler.fail(*task.owner, Status::LaunchTimeout);
 }
 
-void Supervisor::watch(const sim::Engine& engine) {
-  if (suspicion_) follow_suspicion();
+void Supervisor::watch(sim::Engine& engine) {
+  if (suspicion_) follow_suspicion(engine);
   if (hardware_.options.show_progress) show_progress(engine);
   watch_memory(engine);
 }
@@ -122,7 +122,7 @@ void Supervisor::watch_memory(const sim::Engine& engine) {
   }
 }
 
-void Supervisor::follow_suspicion() {
+void Supervisor::follow_suspicion(sim::Engine& engine) {
   Suspicion& suspicion = *suspicion_;
   Task& task = *suspicion.task;
   if (task.finished) return suspicion_.reset();
@@ -131,6 +131,8 @@ void Supervisor::follow_suspicion() {
   if (Clock::now() - suspicion.since < kHangPatience) return;
   suspicion.since = Clock::now();
   suspicion.hang.certain = is_beyond_help(task);
+  // The host may have released the kernel before it began to wait.
+  if (!engine.is_still_hung()) return suspicion_.reset();
   if (!std::exchange(suspicion.told, true) || suspicion.hang.certain) {
     hide_progress();
     report_hang(task, suspicion.hang);

@@ -18,7 +18,7 @@ class Supervisor {
 
   void act_on(const sim::Outcome& outcome);
   // To be called after each run of the engine.
-  void watch(const sim::Engine& engine);
+  void watch(sim::Engine& engine);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -34,7 +34,7 @@ class Supervisor {
 
   void report_fault(Task& task, const sim::Fault& fault);
   void report_hang(Task& task, const sim::Hang& hang);
-  void follow_suspicion();
+  void follow_suspicion(sim::Engine& engine);
   void watch_memory(const sim::Engine& engine);
   void show_progress(const sim::Engine& engine);
   void hide_progress();

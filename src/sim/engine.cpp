@@ -45,6 +45,11 @@ std::vector<Block*> Engine::resident_blocks() {
   return blocks;
 }
 
+bool Engine::is_still_hung() {
+  const auto lock = scheduler_->pause();
+  return scheduler_->confirm_hang();
+}
+
 void Engine::fill_device() {
   const auto lock = scheduler_->pause();
   scheduler_->fill_device();

@@ -96,6 +96,8 @@ class Engine {
 
   // Valid until the block ends, or restore().
   std::vector<Block*> resident_blocks();
+  // Whether the last Hung outcome that was not certain still holds. If not, another may come.
+  bool is_still_hung();
   // Starts as many blocks as fit, without running them.
   void fill_device();
   // Runs one instruction of the warp's first group, held or not, ignoring breakpoints. The kind is

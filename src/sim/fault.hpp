@@ -77,7 +77,7 @@ struct Hang {
     LaunchId launch;
     Dim3 block;
     std::vector<std::uint32_t> threads;  // flat indices in the block
-    CodePlace place;
+    std::vector<CodePlace> stack;        // of one of them, innermost first
     std::string where;
     Wait wait = Wait::None;
     std::uint32_t detail = 0;  // the barrier's number, or the member mask

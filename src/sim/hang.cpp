@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "sim/endless_spin.hpp"
+#include "sim/inspect.hpp"
 #include "sim/program.hpp"
 #include "sim/state.hpp"
 
@@ -77,36 +79,47 @@ void SpinWatch::sample(const Cluster& cluster, std::uint64_t epoch) {
   const std::uint64_t digest = digest_of(cluster);
   if (digest == digest_ && digest != 0) repeated_at_ = rounds_;
   if (rounds_ % kLongestCycle == 0) digest_ = digest;
+  // Ever more seldom, so that a long wait pays little.
+  if (!proved_ && std::has_single_bit(rounds_) && !repeats()) proved_ = spins_endlessly(cluster);
+}
+
+bool SpinWatch::repeats() const {
+  return repeated_at_ != 0 && rounds_ - repeated_at_ < kLongestCycle;
 }
 
 bool SpinWatch::is_stuck(std::uint64_t epoch) const {
-  return epoch == epoch_ && repeated_at_ != 0 && rounds_ - repeated_at_ < kLongestCycle;
+  return epoch == epoch_ && (proved_ || repeats());
+}
+
+bool SpinWatch::is_still_stuck(const Cluster& cluster, std::uint64_t epoch) const {
+  return is_stuck(epoch) && (repeats() || spins_endlessly(cluster));
 }
 
 void add_waiters(Hang& hang, const Cluster& cluster) {
   for (const Block& block : cluster.blocks) {
     const auto first = static_cast<std::ptrdiff_t>(hang.waiters.size());
     for (const Warp& warp : block.warps) {
-      for (unsigned lane : LanesOf{warp.live}) {
-        const Group& group = *warp.group_of(lane);
-        const CodePlace place{warp.frames[group.frame].code->function_index, group.pc};
+      for (LaneMask left = warp.live; left != 0;) {
+        const Group& group = *warp.group_of(first_lane(left));
+        left &= ~group.lanes;
+        std::vector<CodePlace> stack;
+        for (const ThreadFrame& frame : call_stack(warp, first_lane(group.lanes)))
+          stack.push_back(frame.place);
+        const std::string where = block.launch->program->describe_for_user(stack);
         const Wait wait = group.wait == Wait::None ? Wait::Spin : group.wait;
         const std::uint32_t detail =
             wait == Wait::Barrier || wait == Wait::Collective ? group.detail : 0;
         auto same =
             std::find_if(hang.waiters.begin() + first, hang.waiters.end(), [&](const auto& other) {
-              return other.place == place && other.wait == wait && other.detail == detail;
+              return other.where == where && other.wait == wait && other.detail == detail;
             });
         if (same == hang.waiters.end()) {
-          same = hang.waiters.insert(same, {block.launch->id,
-                                            block.index,
-                                            {},
-                                            place,
-                                            block.launch->program->describe(place),
-                                            wait,
-                                            detail});
+          same = hang.waiters.insert(
+              same, {block.launch->id, block.index, {}, stack, where, wait, detail});
         }
-        same->threads.push_back(warp.index * kWarpSize + lane);
+        for (unsigned lane : LanesOf{group.lanes})
+          same->threads.push_back(warp.index * kWarpSize + lane);
+        std::ranges::sort(same->threads);
       }
     }
   }

@@ -19,6 +19,19 @@ struct ThreadFrame {
 // Innermost first; empty if the lane has exited.
 std::vector<ThreadFrame> call_stack(const Warp& warp, unsigned lane);
 
+// Calls visit(the caller's operand, the callee's variable) for each argument, or each result, of
+// the call that made `callee`.
+template <typename Visit>
+void for_each_passed(const Frame& caller, const Frame& callee, bool results, const Visit& visit) {
+  const ptx::Function& from = caller.code->function;
+  const ptx::Function& to = callee.code->function;
+  const auto passed =
+      from.elements_of(from.operands_of(from.instructions[callee.call])[results ? 0 : 2]);
+  const std::uint32_t first = results ? 0 : to.result_count;
+  const std::uint32_t count = results ? to.result_count : to.parameter_count;
+  for (std::uint32_t i = 0; i < count && i < passed.size(); ++i) visit(passed[i], first + i);
+}
+
 // `reg` indexes ptx::Function::registers. A predicate is one byte.
 Bytes read_register(const Warp& warp, unsigned lane, const Frame& frame, std::uint32_t reg);
 void write_register(Warp& warp, unsigned lane, const Frame& frame, std::uint32_t reg, ByteView in);

@@ -6,8 +6,16 @@
 
 #include "support/address_map.hpp"
 #include "support/demangle.hpp"
+#include "support/toolkit_files.hpp"
 
 namespace lanestep::sim {
+namespace {
+
+std::string function_at_line(std::string_view name, std::string_view path, std::uint32_t line) {
+  return fmt::format("{} at {}:{}", name, path.substr(path.rfind('/') + 1), line);
+}
+
+}  // namespace
 
 Program::Program(std::shared_ptr<const ptx::Module> module, const ProgramOptions& options)
     : module_(std::move(module)), breakpoints_(module_->functions.size()) {
@@ -78,11 +86,26 @@ std::string Program::describe(CodePlace place) const {
     const ptx::Location& location = function.locations[instruction.location];
     const auto& files = module_->units[function.unit].files;
     if (const auto file = files.find(location.file); file != files.end() && location.line != 0) {
-      const std::string& path = file->second;
-      return fmt::format("{} at {}:{}", name, path.substr(path.rfind('/') + 1), location.line);
+      return function_at_line(name, file->second, location.line);
     }
   }
   return fmt::format("{} at PTX line {}", name, instruction.line);
+}
+
+std::string Program::describe_for_user(std::span<const CodePlace> stack) const {
+  for (const CodePlace place : stack) {
+    const ptx::Function& function = module_->functions[place.function];
+    if (place.instruction >= function.instructions.size()) continue;
+    const auto& files = module_->units[function.unit].files;
+    for (std::uint32_t index = function.instructions[place.instruction].location;
+         index != ptx::kNone; index = function.locations[index].inlined_at) {
+      const ptx::Location& location = function.locations[index];
+      const auto file = files.find(location.file);
+      if (file != files.end() && location.line != 0 && !is_toolkit_file(file->second))
+        return function_at_line(demangle(std::string(function.name)), file->second, location.line);
+    }
+  }
+  return describe(stack.front());
 }
 
 }  // namespace lanestep::sim

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -108,6 +109,8 @@ class Program {
 
   // "fill(int*) at app.cu:12", or the PTX line when there is no source line.
   std::string describe(CodePlace place) const;
+  // The same for the innermost line of a call stack that is not in the toolkit's headers.
+  std::string describe_for_user(std::span<const CodePlace> stack) const;
 
  private:
   void initialise(const ptx::Variable& variable, std::uint8_t* data) const;

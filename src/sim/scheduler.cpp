@@ -250,6 +250,15 @@ void Scheduler::watch_spin(Resident& resident) {
   outcomes_.push_back({Outcome::Kind::Hung, resident.grid.launch});
 }
 
+bool Scheduler::confirm_hang() {
+  if (schedule_.hang_reported != schedule_.epoch) return false;
+  const bool is_hung = std::ranges::all_of(schedule_.residents, [&](std::uint32_t index) {
+    return pool_[index]->spin.is_still_stuck(pool_[index]->cluster, schedule_.epoch);
+  });
+  if (!is_hung) ++schedule_.epoch;
+  return is_hung;
+}
+
 void Scheduler::report_hang(std::span<const std::uint32_t> residents, bool certain) {
   Hang hang{.certain = certain};
   for (const std::uint32_t index : residents) add_waiters(hang, pool_[index]->cluster);

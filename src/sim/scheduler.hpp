@@ -91,6 +91,8 @@ class Scheduler {
   void finish(std::uint32_t index);
   void evict(std::uint32_t index);
   void watch_spin(Resident& resident);
+  // While paused. If the suspected hang is none, the watch starts again.
+  bool confirm_hang();
   void report_hang(std::span<const std::uint32_t> residents, bool certain);
   std::vector<Grid>::iterator find_grid(LaunchId id);
 

@@ -90,7 +90,7 @@ Outcome Scheduler::next_outcome(Lock& lock) {
   if (outcomes_.front().kind != Outcome::Kind::Finished) pause(lock);
   if (outcomes_.front().kind == Outcome::Kind::Hung && !outcomes_.front().hang) {
     outcomes_.pop_front();
-    if (schedule_.hang_reported != schedule_.epoch) return {};
+    if (!confirm_hang()) return {};
     report_hang(schedule_.residents, false);
   }
   Outcome outcome = std::move(outcomes_.front());

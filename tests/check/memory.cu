@@ -86,6 +86,10 @@ int main(int argc, char** argv) {
 
   if (is_case("one_past")) read_element<<<1, 32>>>(data, 100 - fixed, out);  // @launch
   if (is_case("before_start")) read_element<<<1, 32>>>(data, fixed - 1, out);
+  if (is_case("two_launches")) {
+    read_element<<<1, 32>>>(data, 100, out);  // @two_launches
+    read_element<<<1, 32>>>(data, 101, out);  // @two_launches
+  }
   if (is_case("one_byte")) write_byte<<<1, 1>>>(reinterpret_cast<char*>(data), 400 - fixed);
   if (is_case("after_free")) {
     int* other = zeroed(4);
@@ -116,6 +120,14 @@ int main(int argc, char** argv) {
   if (is_case("pool_hole")) {
     declare_buffers(data, 100, 32, 32);
     fill<<<1, 64>>>(data + (fixed ? 32 : 70), 8);
+  }
+  if (is_case("pool_memset")) {
+    declare_buffers(data, 100, 32, 32);
+    cudaMemset(data, 0, fixed ? 400 : 129);  // @pool_memset
+  }
+  if (is_case("pool_copy")) {
+    declare_buffers(data, 100, 32, 32);
+    cudaMemcpy(on_stack, data + (fixed ? 32 : 70), 8, cudaMemcpyDeviceToHost);  // @pool_copy
   }
   if (is_case("long_copy")) {
     cudaMemcpy(on_stack, data, 404 - 4 * fixed, cudaMemcpyDeviceToHost);  // @long_copy

@@ -23,5 +23,11 @@ int main(int argc, char** argv) {
     cudaMemset(values, 0, (fixed ? kCount : kCount / 2) * sizeof(int));
     std::printf("%d\n", thrust::reduce(thrust::device, values, values + kCount));
   }
+  if (is_case("two_calls")) {
+    cudaMemset(values, 0, kCount * sizeof(int));
+    int* const end = values + kCount + !fixed;
+    thrust::reduce(thrust::device, end - 100, end);  // @two_calls
+    thrust::reduce(thrust::device, end - 200, end);  // @two_calls
+  }
   return finish();
 }

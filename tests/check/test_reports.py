@@ -143,3 +143,27 @@ def test_sarif_and_json_escape_odd_paths(tmp_path):
     places = [p["physicalLocation"] for p in result["locations"] + result["relatedLocations"]]
     assert {p["artifactLocation"]["uri"] for p in places} == {"na%C3%AFve%20100%25%20%231.cu"}
     assert {p["region"]["startLine"] for p in places} == {29, 30}
+
+
+def test_bugs_in_a_librarys_kernel_are_placed_and_suppressed_by_its_callers(tmp_path):
+    source = HERE / "misused_thrust.cu"
+    program = nvcc.build(source, "-g", *nvcc.LINEINFO)
+    first, second = sorted(marked_lines(source, "two_calls"))
+    check("--sarif", tmp_path / "out.sarif", program, "two_calls")
+    results = json.loads((tmp_path / "out.sarif").read_text())["runs"][0]["results"]
+    places = [result["locations"][0]["physicalLocation"] for result in results]
+    assert [place["region"]["startLine"] for place in places] == [first, second]
+    assert all(place["artifactLocation"]["uri"].endswith(source.name) for place in places)
+
+    (tmp_path / "known").write_text(f"out-of-bounds:{source.name}:{first}")
+    finding = check("--suppressions", tmp_path / "known", program, "two_calls").only()
+    assert finding["events"][0]["place"]["line"] == second
+    check(program, "two_calls", "fixed").assert_clean()
+
+
+def test_suppressing_one_launch_leaves_the_same_bug_in_another(tmp_path):
+    first, second = sorted(marked_lines(HERE / "memory.cu", "two_launches"))
+    (tmp_path / "known").write_text(f"*:memory.cu:{first}")
+    report = check("--suppressions", tmp_path / "known", debug_build("memory"), "two_launches")
+    assert report.only()["events"][0]["host_stack"][0]["line"] == second
+    assert check(debug_build("memory"), "two_launches").only()["count"] == 2

@@ -26,6 +26,8 @@ MEMORY = [
     ("heap_twice", "bad-free", "free"),
     ("pool", "out-of-bounds", "0 bytes past the end of the 128-byte pool buffer"),
     ("pool_hole", "out-of-bounds", "24 bytes past the end of the 128-byte pool buffer"),
+    ("pool_memset", "bad-copy", "writes 0 bytes past the end of the 128-byte pool buffer"),
+    ("pool_copy", "bad-copy", "reads 24 bytes past the end of the 128-byte pool buffer"),
     ("long_copy", "bad-copy", "cudaMemcpy fails with cudaErrorInvalidValue"),
     ("inner_free", "bad-free", "cudaFree fails with cudaErrorInvalidValue"),
     ("tall_grid", "api-error", "65535"),
@@ -62,7 +64,11 @@ UNINITIALISED = [
     ("scalar", "the variable sum, which nothing has assigned"),
     ("counter", "is copied to the host"),
     ("relay", "is copied to the host"),
+    ("printed", "is printed"),
+    ("managed", "at offset 0 of the 128-byte managed allocation"),
+    ("absent_lane", "a shuffle reads lane 20"),
 ]
+HANGS = ["barrier", "atomic_wait", "semaphore", "latch", "counted", "voted", "half_warp"]
 OTHERS = [
     ("two_barriers", "divergent-barrier", "2 different barriers"),
     ("mask", "wrong-mask", "lane 16 is not in its own mask 0x0000ffff"),
@@ -70,6 +76,8 @@ OTHERS = [
     ("deadlock", "hang", "never go on"),
     ("nan", "nan", "makes a NaN from 0 and 0"),
     ("infinity", "infinity", "makes an infinity from 3 and 0"),
+    ("atomic_overflow", "infinity", "makes an infinity from 3e+38 and 1e+38"),
+    ("fused", "nan", "makes a NaN from"),
     ("division", "division-by-zero", "divides by zero"),
 ]
 CASES = [
@@ -77,6 +85,7 @@ CASES = [
     *(("races", name, "race", words) for name, words in RACES),
     *(("values", name, "uninitialised", words) for name, words in UNINITIALISED),
     *(("values", *case) for case in OTHERS),
+    *(("hangs", name, "hang", "never go on") for name in HANGS),
 ]
 
 
@@ -93,7 +102,7 @@ def test_bug_is_found_and_its_twin_is_clean(source, name, kind, words, build):
     assert (report.status, finding["kind"]) == (FOUND, kind), report.text
     assert words in finding["message"]
     expected = marked_lines(source, "wide" if kind == "misaligned" else name)
-    if kind == "uninitialised":
+    if kind in ("uninitialised", "nan", "infinity"):
         assert {finding["events"][0]["place"]["line"]} == expected
     elif kind == "hang":
         assert expected <= lines_of(finding)
@@ -122,3 +131,8 @@ def test_misuse_of_thrust_is_found(name, kind):
     program = nvcc.build(HERE / "misused_thrust.cu")
     assert {finding["kind"] for finding in check(program, name).findings} == {kind}
     check(program, name, "fixed").assert_clean()
+
+
+def test_fused_instruction_shows_its_product():
+    finding = check("--nan", nvcc.build(HERE / "values.cu", *BUILDS["lineinfo"]), "fused").only()
+    assert "fused with a multiplication, makes a NaN from -inf * 2 + inf" in finding["message"]

@@ -39,6 +39,36 @@ __global__ void relay(const int* from, int* to) {
   to[threadIdx.x] = from[threadIdx.x];  // @relay
 }
 
+__global__ void print(const int* values) {
+  const int value = *values;  // @printed
+  printf("%c %f %d\n", 'a', 1.5, value);
+}
+
+__global__ void scale(int* values) {
+  values[threadIdx.x] *= 2;  // @managed
+}
+
+// Every lane's sum but the first takes in lanes outside the mask. So does the first, for 20 lanes.
+__global__ void partial_sum(int* out, int lanes, int first_step) {
+  const unsigned mask = __ballot_sync(~0u, threadIdx.x < lanes);
+  if (threadIdx.x >= lanes) return;
+  int sum = threadIdx.x;
+#pragma unroll 1
+  for (int step = first_step; step != 0; step /= 2) {
+    sum += __shfl_down_sync(mask, sum, step);  // @absent_lane
+  }
+  if (threadIdx.x == 0) *out = sum;
+}
+
+__global__ void guarded_sum(int* out, int lanes) {
+  int sum = threadIdx.x;
+  for (int step = 16; step != 0; step /= 2) {
+    const int other = __shfl_down_sync(~0u, sum, step);
+    if (threadIdx.x + step < lanes) sum += other;
+  }
+  out[threadIdx.x] = sum;
+}
+
 struct Padded {
   char tag;
   double value;
@@ -109,6 +139,14 @@ __global__ void divide(float* out, float a, float b) {
   out[threadIdx.x] = ratio * 2 + 1;
 }
 
+__global__ void add_up(float* total, float part) {
+  atomicAdd(total, part);  // @atomic_overflow
+}
+
+__global__ void fused(float* out, float a, float b, float c) {
+  *out = a - b * c;  // @fused
+}
+
 __global__ void remainder(int* out, int divisor) {
   *out = 7 % divisor;  // @division
 }
@@ -139,7 +177,16 @@ int main(int argc, char** argv) {
     relay<<<1, 32>>>(unwritten<int>(32), scratch);
     relay<<<1, 32>>>(scratch, out);
   }
+  if (is_case("printed")) print<<<1, 1>>>(unwritten<int>(1));
+  if (is_case("managed")) {
+    int* values = nullptr;
+    cudaMallocManaged(&values, 32 * sizeof(int));
+    if (fixed) std::memset(values, 0, 32 * sizeof(int));
+    scale<<<1, 32>>>(values);
+  }
+  if (is_case("absent_lane")) partial_sum<<<1, 32>>>(out, fixed ? 16 : 20, fixed ? 8 : 16);
   if (is_case("quiet")) {
+    guarded_sum<<<1, 20>>>(out, 20);
     Padded* items = unwritten<Padded>(64, false);
     make_padded<<<1, 32>>>(items);
     copy_padded<<<1, 32>>>(items, items + 32);
@@ -156,6 +203,10 @@ int main(int argc, char** argv) {
   if (is_case("deadlock")) deadlock<<<1, 64>>>(fixed);
   if (is_case("nan")) divide<<<1, 32>>>(reinterpret_cast<float*>(out), 0, fixed);
   if (is_case("infinity")) divide<<<1, 32>>>(reinterpret_cast<float*>(out), 3, fixed);
+  if (is_case("atomic_overflow"))
+    add_up<<<1, fixed ? 3 : 4>>>(reinterpret_cast<float*>(out), 1e38f);
+  if (is_case("fused"))
+    fused<<<1, 1>>>(reinterpret_cast<float*>(out), INFINITY, fixed ? 1 : INFINITY, 2);
   if (is_case("division")) remainder<<<1, 1>>>(out, fixed);
   cudaMemcpy(host, out, sizeof host, cudaMemcpyDeviceToHost);
   return finish();

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import square
+from harness.check import check, marked_lines
 from harness.product import ROOT, lanestep
 
 EXAMPLES = ROOT / "examples" / "python"
@@ -41,6 +42,13 @@ def test_example_runs(python_with, environment, module, example, total):
     home = Path(environment["HOME"])
     assert [path.name for path in (home / ".cache").glob("*")] in ([], ["lanestep"])
     assert not (home / ".cupy").exists()
+
+
+def test_a_finding_names_the_python_lines_of_allocation_and_copy(python_with, environment):
+    source = SCRIPTS / "unwritten_array.py"
+    finding = check(python_with("numba_cuda"), source, env=environment).only()
+    assert {finding["object"]["allocated"][-1]["line"]} == marked_lines(source, "allocation")
+    assert {finding["events"][1]["place"]["line"]} == marked_lines(source, "copy")
 
 
 @pytest.mark.parametrize("runner", [(), ("-m", "pycuda.debug")], ids=["plain", "pycuda.debug"])

@@ -23,6 +23,20 @@ constexpr std::array kKindTexts{
 #undef KIND
 };
 
+bool is_users(const symbols::SourceFrame& frame) {
+  return frame.line != 0 && !is_toolkit_file(frame.file);
+}
+
+bool is_in_python_package(const symbols::SourceFrame& frame) {
+  return frame.file.find("/site-packages/") != std::string::npos ||
+         frame.file.find("/dist-packages/") != std::string::npos;
+}
+
+bool is_library_kernel(const symbols::SourceFrame& kernel) {
+  if (kernel.line != 0) return is_toolkit_file(kernel.file);
+  return kernel.function.starts_with("thrust::") || kernel.function.starts_with("cub::");
+}
+
 std::string place_key(const Event& event) {
   const symbols::SourceFrame* frame = event.place();
   if (frame == nullptr) return event.action;
@@ -49,11 +63,19 @@ Kind kind_named(std::string_view name) {
 }
 
 const symbols::SourceFrame* user_frame(const Stack& stack) {
-  const auto found = std::find_if(stack.begin(), stack.end(), [](const auto& frame) {
-    return frame.line != 0 && !is_toolkit_file(frame.file);
-  });
+  auto found = std::ranges::find_if(
+      stack, [](const auto& frame) { return is_users(frame) && !is_in_python_package(frame); });
+  if (found == stack.end()) found = std::ranges::find_if(stack, is_users);
   if (found != stack.end()) return &*found;
   return stack.empty() ? nullptr : &stack.front();
+}
+
+const symbols::SourceFrame* Event::place() const {
+  const symbols::SourceFrame* on_device = user_frame(device_stack);
+  if (on_device == nullptr) return user_frame(host_stack);
+  if (is_users(*on_device) || !is_library_kernel(device_stack.back())) return on_device;
+  const symbols::SourceFrame* on_host = user_frame(host_stack);
+  return on_host != nullptr && is_users(*on_host) ? on_host : on_device;
 }
 
 std::string fingerprint(const Finding& finding) {

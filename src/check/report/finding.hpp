@@ -42,7 +42,8 @@ class KindSet {
 // Innermost first.
 using Stack = std::vector<symbols::SourceFrame>;
 
-// The innermost frame that is not in the toolkit's headers; null only for an empty stack.
+// The innermost frame that is in no toolkit header or Python package, if any is; null only for an
+// empty stack.
 const symbols::SourceFrame* user_frame(const Stack& stack);
 
 struct LaunchSummary {
@@ -65,9 +66,8 @@ struct Event {
   Stack device_stack;
   Stack host_stack;  // of the launch, or of the call
 
-  const symbols::SourceFrame* place() const {
-    return user_frame(device_stack.empty() ? host_stack : device_stack);
-  }
+  // The user's innermost frame. For a library's kernel, that is the call that launched it.
+  const symbols::SourceFrame* place() const;
 };
 
 // The allocation or variable that a finding is about.

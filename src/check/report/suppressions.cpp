@@ -22,16 +22,18 @@ std::string_view without_blanks(std::string_view text) {
 
 std::vector<std::string> names_in(const Finding& finding) {
   std::vector<std::string> names{finding.id};
-  for (const Event& event : finding.events) {
-    for (const auto& frame : event.launch ? event.device_stack : event.host_stack) {
-      names.push_back(frame.function);
-      names.push_back(frame.function.substr(0, frame.function.find('<')));
-      for (const std::string& file :
-           {frame.file, std::filesystem::path(frame.file).filename().string()}) {
-        names.push_back(file);
-        names.push_back(fmt::format("{}:{}", file, frame.line));
-      }
+  const auto add = [&](const symbols::SourceFrame& frame) {
+    names.push_back(frame.function);
+    names.push_back(frame.function.substr(0, frame.function.find('<')));
+    for (const std::string& file :
+         {frame.file, std::filesystem::path(frame.file).filename().string()}) {
+      names.push_back(file);
+      names.push_back(fmt::format("{}:{}", file, frame.line));
     }
+  };
+  for (const Event& event : finding.events) {
+    std::ranges::for_each(event.device_stack, add);
+    std::ranges::for_each(event.host_stack, add);
   }
   return names;
 }

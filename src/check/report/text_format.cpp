@@ -71,7 +71,8 @@ void append_event(std::string& text, const Event& event) {
     const std::string source = source_text(*place);
     text += fmt::format("    {}{}{}\n", place_text(*place), source.empty() ? "" : ": ", source);
   }
-  if (event.device_stack.size() > 1) append_stack(text, "device stack", event.device_stack);
+  if (event.device_stack.size() > 1 || event.place() != event.device_stack.data())
+    append_stack(text, "device stack", event.device_stack);
   append_stack(text, event.launch ? "launched by" : "called by", event.host_stack);
 }
 

@@ -2,62 +2,45 @@
 
 #include <fmt/format.h>
 
-#include <bit>
-#include <cmath>
-#include <limits>
+#include <cstring>
+
+#include "check/values/maths_calls.hpp"
+#include "sim/ops/atomics.hpp"
 
 namespace lanestep::check {
 namespace {
 
-double half_value(std::uint32_t bits) {
-  const int exponent = static_cast<int>(bits >> 10 & 31);
-  const double fraction = bits & 1023;
-  double value =
-      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
-  if (exponent == 31)
-    value = fraction == 0 ? std::numeric_limits<double>::infinity() : std::nan("");
-  return (bits & 0x8000) != 0 ? -value : value;
+bool is_matrix(ptx::Opcode opcode) {
+  return opcode == ptx::Opcode::Mma || opcode == ptx::Opcode::WmmaMma;
 }
 
-unsigned numbers_in(ptx::Type type) {
-  using enum ptx::Type;
-  if (type == F16x2 || type == BF16x2) return 2;
-  return type == F16 || type == BF16 || type == F32 || type == TF32 || type == F64 ? 1 : 0;
-}
-
-double number_in(std::uint64_t bits, ptx::Type type, unsigned part) {
-  using enum ptx::Type;
-  if (type == F64) return std::bit_cast<double>(bits);
-  const auto word = static_cast<std::uint32_t>(bits);
-  if (type == F32 || type == TF32) return std::bit_cast<float>(word);
-  const std::uint32_t half = word >> 16 * part & 0xffff;
-  return type == F16 || type == F16x2 ? half_value(half) : std::bit_cast<float>(half << 16);
-}
-
-std::uint64_t operand_bits(const Scene& scene, const ptx::Operand& operand, unsigned lane) {
-  if (operand.kind != ptx::OperandKind::Register) return operand.value;
-  const sim::Slot slot = scene.frame().code->register_slots[operand.index];
-  const unsigned bits = ptx::bits_of(operand.type);
-  if (bits == 64) return scene.step.get<std::uint64_t>(slot, lane);
-  return scene.step.get<std::uint32_t>(slot, lane) & ((std::uint64_t{1} << bits) - 1);
-}
-
-// These only pass a number on.
-bool computes(const ptx::Instruction& instruction) {
+// The others only pass a number on.
+bool computes(ptx::Opcode opcode) {
   using enum ptx::Opcode;
-  const ptx::Opcode opcode = instruction.opcode;
-  const bool is_matrix = opcode == Mma || opcode == WmmaMma;
-  return is_matrix ||
+  return is_matrix(opcode) ||
          (opcode != Unknown && opcode < Ld && opcode != Mov && opcode != Selp && opcode != Slct);
 }
 
-template <typename Test>
-LaneMask lanes_with(const std::vector<sim::PerLane<double>>& numbers, const Test& test) {
-  LaneMask lanes = 0;
-  for (const sim::PerLane<double>& number : numbers) {
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) lanes |= LaneMask{test(number[lane])} << lane;
+void read_numbers(const Scene& scene, bool results, std::vector<Numbers>& numbers) {
+  numbers.clear();
+  for (const ptx::Operand& operand : scene.operands()) {
+    if (results ? ptx::is_written(operand.role) : ptx::is_read(operand.role))
+      append_numbers(scene, operand, numbers);
   }
-  return lanes;
+}
+
+// The results that no operand accounts for.
+Oddities newly_made(Oddities operands, Oddities results) {
+  return {results.nan & ~operands.nan, results.infinite & ~operands.nan & ~operands.infinite};
+}
+
+Making making_by_instruction(const Scene& scene, const std::vector<Numbers>& operands) {
+  const ptx::Instruction& instruction = scene.instruction();
+  // A fused add or sub keeps its text.
+  const bool fused = instruction.opcode == ptx::Opcode::Fma &&
+                     instruction.text.find("fma") == std::string_view::npos;
+  return {scene.site(), ptx::one_line(instruction), std::string(ptx::spelling(instruction.opcode)),
+          operands, fused};
 }
 
 }  // namespace
@@ -65,26 +48,6 @@ LaneMask lanes_with(const std::vector<sim::PerLane<double>>& numbers, const Test
 bool ArithmeticChecker::is_wanted(const Findings& findings) {
   return findings.wants(Kind::Nan) || findings.wants(Kind::Infinity) ||
          findings.wants(Kind::DivisionByZero);
-}
-
-void ArithmeticChecker::read_numbers(const Scene& scene, bool results,
-                                     std::vector<Numbers>& numbers) {
-  numbers.clear();
-  const auto read = [&](const ptx::Operand& operand) {
-    if (operand.kind != ptx::OperandKind::Register && operand.kind != ptx::OperandKind::Immediate)
-      return;
-    for (unsigned part = 0; part < numbers_in(operand.type); ++part) {
-      Numbers& number = numbers.emplace_back();
-      for (const unsigned lane : LanesOf{scene.step.lanes}) {
-        number[lane] = number_in(operand_bits(scene, operand, lane), operand.type, part);
-      }
-    }
-  };
-  for (const ptx::Operand& operand : scene.operands()) {
-    if (results ? !ptx::is_written(operand.role) : !ptx::is_read(operand.role)) continue;
-    read(operand);
-    for (const ptx::Operand& element : scene.function().elements_of(operand)) read(element);
-  }
 }
 
 void ArithmeticChecker::check_division(const Scene& scene) {
@@ -101,10 +64,24 @@ void ArithmeticChecker::check_division(const Scene& scene) {
   });
 }
 
+void ArithmeticChecker::check_maths_result(const Scene& scene) {
+  if (!stores_maths_result(scene)) return;
+  results_.clear();
+  append_numbers(scene, scene.operands()[1], results_);
+  const Oddities results = oddities_in(results_);
+  if (!results.any() || !is_in_maths_call(scene)) return;
+  const std::vector<Numbers> arguments = maths_arguments(scene);
+  const std::string name(scene.function().name);
+  report(scene, {scene.site(), name, name, arguments}, newly_made(oddities_in(arguments), results));
+}
+
 void ArithmeticChecker::before_instruction(const Scene& scene) {
   watched_ = nullptr;
-  if (!scene.has_instruction() || scene.step.lanes == 0 || !computes(scene.instruction())) return;
+  if (!scene.has_instruction() || scene.step.lanes == 0) return;
+  nans_.before_instruction(scene);
+  infinities_.before_instruction(scene);
   const ptx::Instruction& instruction = scene.instruction();
+  if (!computes(instruction.opcode)) return check_maths_result(scene);
   const bool divides =
       instruction.opcode == ptx::Opcode::Div || instruction.opcode == ptx::Opcode::Rem;
   if (divides && !ptx::is_float(instruction.type())) return check_division(scene);
@@ -114,32 +91,91 @@ void ArithmeticChecker::before_instruction(const Scene& scene) {
 }
 
 void ArithmeticChecker::after_instruction(const Scene& scene) {
+  if (!scene.has_instruction() || scene.step.lanes == 0) return;
+  nans_.after_instruction(scene);
+  infinities_.after_instruction(scene);
   if (watched_ != scene.step.op) return;
   read_numbers(scene, true, results_);
-  const auto is_nan = [](double value) { return std::isnan(value); };
-  const auto is_infinite = [](double value) { return std::isinf(value); };
+  Oddities operands = oddities_in(operands_);
   // A matrix instruction's results come from the operands of every lane.
-  const auto spread = [&](LaneMask lanes) {
-    return lanes != 0 && scene.step.op->flow != sim::Flow::Plain ? kAllLanes : lanes;
-  };
-  const LaneMask clean = scene.step.lanes & ~spread(lanes_with(operands_, is_nan));
-  report(scene, Kind::Nan, clean & lanes_with(results_, is_nan));
-  report(scene, Kind::Infinity,
-         clean & ~spread(lanes_with(operands_, is_infinite)) & lanes_with(results_, is_infinite));
+  const bool mixes_lanes = is_matrix(scene.instruction().opcode);
+  if (mixes_lanes)
+    operands = {operands.nan != 0 ? kAllLanes : 0, operands.infinite != 0 ? kAllLanes : 0};
+  const Oddities made = newly_made(operands, oddities_in(results_));
+  if (!made.any() || is_in_maths_call(scene)) return;
+  const Making making = making_by_instruction(scene, operands_);
+  if (mixes_lanes || is_as_written(*scene.frame().code)) return report(scene, making, made);
+  nans_.hold(scene, making, made.nan);
+  infinities_.hold(scene, making, made.infinite);
 }
 
-void ArithmeticChecker::report(const Scene& scene, Kind kind, LaneMask lanes) {
-  if (lanes == 0) return;
-  findings_.add({kind, scene.site_key()}, lanes, [&] {
-    const unsigned lane = first_lane(lanes);
-    std::vector<double> operands;
-    for (const Numbers& number : operands_) operands.push_back(number[lane]);
-    return Finding{
-        .message =
-            fmt::format("'{}' makes {} from {:g}", ptx::one_line(scene.instruction()),
-                        kind == Kind::Nan ? "a NaN" : "an infinity", fmt::join(operands, " and ")),
-        .events = {scene.event(std::string(ptx::spelling(scene.instruction().opcode)), lane)}};
-  });
+void ArithmeticChecker::access(const Scene& scene, const sim::AccessEvent& event) {
+  const ptx::Instruction& instruction = *event.op->instruction;
+  const bool has_result = instruction.opcode == ptx::Opcode::Atom;
+  if ((!has_result && instruction.opcode != ptx::Opcode::Red) || !ptx::is_float(instruction.type()))
+    return;
+  const ptx::Operand& added = scene.operands()[has_result ? 2 : 1];
+  if (added.element_count == 0) return check_atomic(scene, event, added, 0);
+  std::uint32_t offset = 0;
+  for (const ptx::Operand& element : scene.function().elements_of(added)) {
+    check_atomic(scene, event, element, offset);
+    offset += ptx::size_of(instruction.type());
+  }
+}
+
+void ArithmeticChecker::check_atomic(const Scene& scene, const sim::AccessEvent& event,
+                                     const ptx::Operand& added, std::uint32_t offset) {
+  const sim::Update update = sim::update_of(scene.instruction());
+  sim::PerLane<std::uint64_t> before{};
+  sim::PerLane<std::uint64_t> after{};
+  LaneMask done = 0;
+  for (const unsigned lane : LanesOf{event.lanes}) {
+    if (event.pointers[lane] == nullptr) continue;
+    std::memcpy(&before[lane], event.pointers[lane] + offset, ptx::size_of(update.type));
+    // Lanes with one address take turns.
+    for (const unsigned earlier : LanesOf{done}) {
+      if (event.pointers[earlier] == event.pointers[lane]) before[lane] = after[earlier];
+    }
+    after[lane] = sim::combine_floats(update, event.space == ptx::Space::Global, before[lane],
+                                      operand_bits(scene, added, lane));
+    done |= lane_bit(lane);
+  }
+  for (unsigned part = 0; part < numbers_in(update.type); ++part) {
+    std::vector<Numbers> operands(2);
+    Numbers sums{};
+    for (const unsigned lane : LanesOf{done}) {
+      operands[0][lane] = number_in(before[lane], update.type, part);
+      operands[1][lane] = number_in(operand_bits(scene, added, lane), update.type, part);
+      sums[lane] = number_in(after[lane], update.type, part);
+    }
+    const Oddities made = newly_made(oddities_in(operands), oddities_in({&sums, 1}));
+    if (made.any()) report(scene, making_by_instruction(scene, operands), made);
+  }
+}
+
+void ArithmeticChecker::report(const Scene& scene, const Making& making, Oddities made) {
+  for (const auto& [kind, lanes] :
+       {std::pair(Kind::Nan, made.nan), {Kind::Infinity, made.infinite}}) {
+    if (lanes == 0) continue;
+    findings_.add({kind, scene.site_key()}, lanes,
+                  [&] { return making.describe(scene, kind, first_lane(lanes)); });
+  }
+}
+
+void ArithmeticChecker::start_block(const sim::Block& block) {
+  nans_.start_block(block);
+  infinities_.start_block(block);
+}
+
+void ArithmeticChecker::call(const Scene& scene, const sim::Frame& callee) {
+  nans_.call(scene, callee);
+  infinities_.call(scene, callee);
+}
+
+void ArithmeticChecker::return_from(const Scene& scene, const sim::Frame& caller,
+                                    const sim::Frame& callee) {
+  nans_.return_from(scene, caller, callee);
+  infinities_.return_from(scene, caller, callee);
 }
 
 }  // namespace lanestep::check

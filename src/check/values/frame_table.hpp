@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "sim/state.hpp"
+#include "sim/inspect.hpp"
 
 namespace lanestep::check {
 
@@ -37,19 +37,5 @@ class FrameTable {
  private:
   std::vector<std::vector<T>> frames_;
 };
-
-// Calls visit(the caller's operand, the callee's variable) for each argument, or each result, of
-// the call that made `callee`.
-template <typename Visit>
-void for_each_passed(const sim::Frame& caller, const sim::Frame& callee, bool results,
-                     const Visit& visit) {
-  const ptx::Function& from = caller.code->function;
-  const ptx::Function& to = callee.code->function;
-  const auto passed =
-      from.elements_of(from.operands_of(from.instructions[callee.call])[results ? 0 : 2]);
-  const std::uint32_t first = results ? 0 : to.result_count;
-  const std::uint32_t count = results ? to.result_count : to.parameter_count;
-  for (std::uint32_t i = 0; i < count && i < passed.size(); ++i) visit(passed[i], first + i);
-}
 
 }  // namespace lanestep::check

@@ -61,6 +61,13 @@ unsigned shuffle_source(const ptx::Instruction& instruction, unsigned lane, std:
   return source <= limit ? source : lane;
 }
 
+// That has its own report.
+bool is_outside_own_mask(const sim::Party& party, unsigned lane) {
+  const sim::Op& op = *party.op;
+  return op.instruction->has(ptx::Modifier::Sync) &&
+         !has_lane(party.registers.get<LaneMask>(op.slots[op.slot_count - 1], lane), lane);
+}
+
 }  // namespace
 
 void RegisterTaints::clear() {
@@ -167,7 +174,11 @@ void RegisterTaints::run(const Scene& scene, UndefinedReads& reads) {
   });
 }
 
-void RegisterTaints::run_shuffle(const Scene& scene, std::span<const sim::Party> parties) {
+void RegisterTaints::run_shuffle(const Scene& scene, std::span<const sim::Party> parties,
+                                 UndefinedReads& reads) {
+  LaneMask present = 0;
+  for (const sim::Party& party : parties) present |= party.lanes;
+  if (!any_ && present == kAllLanes) return;
   const sim::Warp& warp = *scene.step.warp;
   const auto operands_of = [&](const sim::Party& party) {
     return warp.frames[party.frame].code->function.operands_of(*party.op->instruction);
@@ -183,15 +194,20 @@ void RegisterTaints::run_shuffle(const Scene& scene, std::span<const sim::Party>
     const auto operands = operands_of(party);
     const bool has_predicate = operands[0].element_count != 0;
     const sim::Slot* inputs = party.op->slots + (has_predicate ? 2 : 1);
-    LaneTaint taken{0, offered.taint};
-    if (offered.lanes != 0 && party.op->instruction->opcode == ptx::Opcode::Redux)
-      taken = {party.lanes, {offered.taint.read, true}};
-    for (const unsigned lane : LanesOf{offered.lanes != 0 ? party.lanes & ~taken.lanes : 0}) {
+    LaneTaint taken{0, offered.lanes != 0 ? offered.taint : Taint{}};
+    const bool reduces = party.op->instruction->opcode == ptx::Opcode::Redux;
+    if (offered.lanes != 0 && reduces) taken = {party.lanes, {offered.taint.read, true}};
+    for (const unsigned lane : LanesOf{reduces ? 0 : party.lanes}) {
+      if (is_outside_own_mask(party, lane)) continue;
       const unsigned source = shuffle_source(*party.op->instruction, lane,
                                              party.registers.get<std::uint32_t>(inputs[1], lane),
                                              party.registers.get<std::uint32_t>(inputs[2], lane));
-      if (has_lane(offered.lanes, source)) taken.lanes |= lane_bit(lane);
+      if (!has_lane(present, source) && taken.taint.read == 0)
+        taken.taint = reads.note_absent_lane(scene, party, lane, source);
+      if (has_lane(offered.lanes | ~present, source)) taken.lanes |= lane_bit(lane);
     }
+    any_ |= taken.lanes != 0;
+    if (!any_) continue;
     frame.code->function.for_each_register(operands.first(1), [&](const ptx::Operand& result) {
       const bool is_predicate =
           frame.code->function.registers[result.index].type == ptx::Type::Pred;

@@ -33,13 +33,13 @@ inline bool exchanges_values(ptx::Opcode opcode) {
 
 class RegisterTaints {
  public:
-  // Until some register is tainted, nothing else here needs calling.
+  // Until some register is tainted, only run_shuffle needs calling.
   bool any() const { return any_; }
   void clear();
 
   // Reports a value that steers the instruction, and gives its results their operands' taints.
   void run(const Scene& scene, UndefinedReads& reads);
-  void run_shuffle(const Scene& scene, std::span<const sim::Party> parties);
+  void run_shuffle(const Scene& scene, std::span<const sim::Party> parties, UndefinedReads& reads);
   void enter(const sim::Warp& warp, const sim::Frame& callee, LaneMask lanes) {
     table_.forget(warp, callee, lanes);
   }

@@ -5,8 +5,9 @@
 namespace lanestep::check {
 
 template <typename Describe>
-Taint UndefinedReads::note(const Scene& scene, const Describe& describe) {
-  const auto [entry, is_new] = by_site_.try_emplace(scene.site_key(), reads_.size());
+Taint UndefinedReads::note(const Scene& scene, Site site, const Describe& describe) {
+  const auto [entry, is_new] = by_site_and_origin_.try_emplace(
+      {scene.work->kernel->key_of(site), scene.work->origin_key}, reads_.size());
   if (is_new) reads_.emplace_back();
   Read& read = reads_[entry->second];
   if (is_new || (!read.work->checked && scene.work->checked)) read = describe();
@@ -15,7 +16,7 @@ Taint UndefinedReads::note(const Scene& scene, const Describe& describe) {
 
 Taint UndefinedReads::note_read(const Scene& scene, ptx::Space space, std::uint64_t address,
                                 std::uint32_t size, unsigned lane) {
-  return note(scene, [&] {
+  return note(scene, scene.site(), [&] {
     return Read{scene.work, scene.site(), scene.thread(lane),
                 address,    size,         objects_.near(scene, space, address),
                 space};
@@ -23,11 +24,21 @@ Taint UndefinedReads::note_read(const Scene& scene, ptx::Space space, std::uint6
 }
 
 Taint UndefinedReads::note_unassigned(const Scene& scene, std::uint32_t reg, unsigned lane) {
-  return note(scene, [&] {
+  return note(scene, scene.site(), [&] {
     return Read{.work = scene.work,
                 .site = scene.site(),
                 .thread = scene.thread(lane),
                 .register_name = scene.function().registers[reg].name};
+  });
+}
+
+Taint UndefinedReads::note_absent_lane(const Scene& scene, const sim::Party& party, unsigned lane,
+                                       unsigned source) {
+  const sim::Warp& warp = *scene.step.warp;
+  const Site site = scene.work->kernel->site_of(warp, warp.frames[party.frame], party.op->index);
+  return note(scene, site, [&] {
+    return Read{
+        .work = scene.work, .site = site, .thread = scene.thread(lane), .absent_lane = source};
   });
 }
 
@@ -44,11 +55,17 @@ bool UndefinedReads::is_excused(Taint taint) {
 
 Signature UndefinedReads::signature_of(Taint taint) const {
   const Read& read = reads_[taint.read];
-  return {Kind::Uninitialised, read.work->kernel->key_of(read.site)};
+  return {Kind::Uninitialised, read.work->kernel->key_of(read.site), 0, read.work->origin_key};
 }
 
 Finding UndefinedReads::describe(Taint taint, std::string_view consequence) const {
   const Read& read = reads_[taint.read];
+  if (read.absent_lane) {
+    return {.message = fmt::format(
+                "a shuffle reads lane {}, which is outside its mask or has exited; the value {}",
+                *read.absent_lane, consequence),
+            .events = {read.work->event("shuffle", read.site, read.thread)}};
+  }
   if (!read.register_name.empty()) {
     const std::string name = read.work->kernel->variable_in(read.register_name, read.site);
     return {

@@ -8,6 +8,7 @@
 #include "check/findings.hpp"
 #include "check/objects.hpp"
 #include "check/values/defined_bytes.hpp"
+#include "sim/observer.hpp"
 
 namespace lanestep::check {
 
@@ -16,10 +17,13 @@ class UndefinedReads {
   UndefinedReads(Findings& findings, const Objects& objects)
       : findings_(findings), objects_(objects) {}
 
-  // All reads of one site share the description of the first.
+  // All reads of one site, in launches from one host stack, share the description of the first.
   Taint note_read(const Scene& scene, ptx::Space space, std::uint64_t address, std::uint32_t size,
                   unsigned lane);
   Taint note_unassigned(const Scene& scene, std::uint32_t reg, unsigned lane);
+  // A shuffle gives `lane` the value of `source`, which takes no part in it.
+  Taint note_absent_lane(const Scene& scene, const sim::Party& party, unsigned lane,
+                         unsigned source);
 
   // `consequence` is as "decides a branch".
   void report_use(Taint taint, const Scene& scene, LaneMask lanes, std::string_view consequence);
@@ -37,12 +41,13 @@ class UndefinedReads {
     std::uint32_t size = 0;
     std::optional<Object> object;
     ptx::Space space = ptx::Space::Reg;
-    std::string_view register_name;  // in place of an address
+    std::string_view register_name;       // in place of an address
+    std::optional<unsigned> absent_lane;  // likewise
     std::optional<bool> excused;
   };
 
   template <typename Describe>
-  Taint note(const Scene& scene, const Describe& describe);
+  Taint note(const Scene& scene, Site site, const Describe& describe);
   bool is_excused(Taint taint);
   Signature signature_of(Taint taint) const;
   Finding describe(Taint taint, std::string_view consequence) const;
@@ -50,7 +55,7 @@ class UndefinedReads {
   Findings& findings_;
   const Objects& objects_;
   std::vector<Read> reads_{1};
-  std::map<std::uint64_t, std::uint32_t> by_site_;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, std::uint32_t> by_site_and_origin_;
 };
 
 }  // namespace lanestep::check

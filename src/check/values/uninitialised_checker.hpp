@@ -8,6 +8,7 @@
 
 #include "check/values/register_taints.hpp"
 #include "check/values/unassigned_registers.hpp"
+#include "check/values/untouched_pages.hpp"
 
 namespace lanestep::check {
 
@@ -17,6 +18,8 @@ class UninitialisedChecker {
 
   // What the host does: uninitialised_host.cpp.
   void allocate(std::uint64_t address, std::uint64_t size, bool defined, bool host_visible);
+  // For fresh memory that the host may write unseen, after allocate().
+  void watch_untouched(std::uint64_t address);
   void free(std::uint64_t address);
   void define(std::uint64_t address, std::uint64_t size);
   void start(const device::Work& work, const WorkRecord& record);
@@ -28,7 +31,9 @@ class UninitialisedChecker {
   bool follows(const Scene& scene) { return warp_of(scene).registers.any(); }
   void before_instruction(const Scene& scene) {
     RegisterTaints& registers = warp_of(scene).registers;
-    if (registers.any() && scene.has_instruction()) registers.run(scene, reads_);
+    if (!registers.any() || !scene.has_instruction()) return;
+    registers.run(scene, reads_);
+    if (scene.instruction().opcode == ptx::Opcode::Call) check_printf(scene);
   }
   void access(const Scene& scene, const sim::AccessEvent& event);
   void shuffle(const Scene& scene, std::span<const sim::Party> parties);
@@ -42,6 +47,7 @@ class UninitialisedChecker {
     std::uint64_t size = 0;
     bool host_visible = false;
     DefinedBytes bytes;
+    UntouchedPages untouched;  // of managed memory
   };
 
   struct Warp {
@@ -67,6 +73,8 @@ class UninitialisedChecker {
   Place place_of(const sim::AccessEvent& event, std::uint64_t address);
   bool is_all_defined(const Scene& scene, const sim::AccessEvent& event);
 
+  // What the access reads from pages of managed memory that nothing has touched.
+  LaneTaint read_untouched(const Scene& scene, const sim::AccessEvent& event);
   LaneTaint read_part(const Scene& scene, const sim::AccessEvent& event, std::uint32_t offset,
                       std::uint32_t size);
   void write_part(const Scene& scene, const sim::AccessEvent& event, std::uint32_t offset,
@@ -74,6 +82,7 @@ class UninitialisedChecker {
   void load(const Scene& scene, const sim::AccessEvent& event);
   void store(const Scene& scene, const sim::AccessEvent& event);
   void update(const Scene& scene, const sim::AccessEvent& event);
+  void check_printf(const Scene& scene);
   void pass(const Scene& scene, const sim::Frame& caller, const sim::Frame& callee, bool results);
   static void mark_local(Warp& warp, std::uint64_t address, std::uint64_t size, LaneMask lanes,
                          LaneTaint value);
@@ -89,7 +98,8 @@ class UninitialisedChecker {
   std::array<Allocation*, 4> recent_{};
   std::size_t next_recent_ = 0;
   bool stored_for_host_ = false;  // some host-visible allocation may hold an undefined value
-  std::vector<Block> blocks_;     // by slot
+  bool has_managed_memory_ = false;
+  std::vector<Block> blocks_;  // by slot
 };
 
 }  // namespace lanestep::check

@@ -27,6 +27,12 @@ void UninitialisedChecker::allocate(std::uint64_t address, std::uint64_t size, b
   allocation.bytes.reset(size, defined || host_visible);
 }
 
+void UninitialisedChecker::watch_untouched(std::uint64_t address) {
+  Allocation& allocation = allocations_.at(address);
+  allocation.untouched = UntouchedPages(allocation.size);
+  has_managed_memory_ = true;
+}
+
 void UninitialisedChecker::free(std::uint64_t address) {
   const auto found = allocations_.find(address);
   if (found == allocations_.end()) return;

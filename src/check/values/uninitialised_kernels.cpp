@@ -1,4 +1,5 @@
 #include "check/lane_addresses.hpp"
+#include "check/values/printf_arguments.hpp"
 #include "check/values/uninitialised_checker.hpp"
 
 namespace lanestep::check {
@@ -136,8 +137,18 @@ void UninitialisedChecker::return_from(const Scene& scene, const sim::Frame& cal
 }
 
 void UninitialisedChecker::shuffle(const Scene& scene, std::span<const sim::Party> parties) {
-  RegisterTaints& registers = warp_of(scene).registers;
-  if (registers.any()) registers.run_shuffle(scene, parties);
+  warp_of(scene).registers.run_shuffle(scene, parties, reads_);
+}
+
+void UninitialisedChecker::check_printf(const Scene& scene) {
+  const std::vector<LaneTaint>& local = warp_of(scene).local;
+  if (local.empty()) return;
+  for_each_printed(scene, [&](unsigned lane, std::uint64_t address, std::uint32_t size) {
+    if (address + size > local.size() || local[address].taint.read == 0) return;
+    const auto is_undefined = [&](const LaneTaint& byte) { return has_lane(byte.lanes, lane); };
+    if (std::ranges::all_of(std::span(local).subspan(address, size), is_undefined))
+      reads_.report_use(local[address].taint, scene, lane_bit(lane), "is printed");
+  });
 }
 
 UninitialisedChecker::Place UninitialisedChecker::place_of(const sim::AccessEvent& event,
@@ -154,6 +165,21 @@ bool UninitialisedChecker::is_all_defined(const Scene& scene, const sim::AccessE
   if (allocation == nullptr || !allocation->bytes.all_defined()) return false;
   return lanes_outside(event.addresses, event.lanes, allocation->address,
                        allocation->address + allocation->size - 1) == 0;
+}
+
+LaneTaint UninitialisedChecker::read_untouched(const Scene& scene, const sim::AccessEvent& event) {
+  if (!has_managed_memory_ || event.space != ptx::Space::Global) return {};
+  LaneMask lanes = 0;
+  for (const unsigned lane : LanesOf{event.lanes}) {
+    Allocation* allocation = allocation_at(event.addresses[lane]);
+    if (allocation != nullptr &&
+        allocation->untouched.contains(event.addresses[lane] - allocation->address,
+                                       event.pointers[lane]))
+      lanes |= lane_bit(lane);
+  }
+  if (lanes == 0) return {};
+  const unsigned lane = first_lane(lanes);
+  return {lanes, reads_.note_read(scene, event.space, event.addresses[lane], event.size, lane)};
 }
 
 LaneTaint UninitialisedChecker::read_part(const Scene& scene, const sim::AccessEvent& event,
@@ -209,9 +235,12 @@ void UninitialisedChecker::write_part(const Scene& scene, const sim::AccessEvent
 }
 
 void UninitialisedChecker::load(const Scene& scene, const sim::AccessEvent& event) {
+  const LaneTaint untouched = read_untouched(scene, event);
+  if (untouched.lanes == 0 && is_all_defined(scene, event)) return;
   const auto results = value_operands(scene, 0);
   const auto size = static_cast<std::uint32_t>(event.size / results.size());
   for (std::uint32_t i = 0; i < results.size(); ++i) {
+    warp_of(scene).registers.set(scene, results[i], untouched);
     warp_of(scene).registers.set(scene, results[i], read_part(scene, event, i * size, size));
   }
 }
@@ -245,9 +274,10 @@ void UninitialisedChecker::update(const Scene& scene, const sim::AccessEvent& ev
   const bool has_result = instruction.opcode == ptx::Opcode::Atom;
   const LaneTaint operand =
       registers.of(scene, scene.operands()[has_result ? 2 : 1]).within(event.lanes);
-  if (operand.lanes == 0 && is_all_defined(scene, event)) return;
+  LaneTaint old = read_untouched(scene, event);
+  if ((operand.lanes | old.lanes) == 0 && is_all_defined(scene, event)) return;
 
-  const LaneTaint old = read_part(scene, event, 0, event.size);
+  old.add(read_part(scene, event, 0, event.size));
   if (has_result) registers.set(scene, scene.operands()[0], old);
   LaneTaint value = instruction.has(ptx::Modifier::Exch) ? LaneTaint{} : old;
   value.add(operand);
@@ -260,8 +290,7 @@ void UninitialisedChecker::access(const Scene& scene, const sim::AccessEvent& ev
   switch (event.op->instruction->opcode) {
     case ptx::Opcode::Ld:
     case ptx::Opcode::Ldu:
-      if (!is_all_defined(scene, event)) load(scene, event);
-      return;
+      return load(scene, event);
     case ptx::Opcode::St:
       return store(scene, event);
     case ptx::Opcode::Atom:

@@ -76,6 +76,8 @@ std::mutex& library_lock() {
 Call::Call(const char* name, DefaultStream default_stream)
     : name_(name), default_stream_(default_stream), outer_(std::exchange(current_call, this)) {
   library_lock().lock();
+  // Reports say where memory was allocated, copied and freed.
+  if (Connection::is_open() && std::string_view(name).starts_with("cuMem")) note_python_stack();
 }
 
 Call::~Call() {

@@ -97,7 +97,7 @@ CUresult guarded(const char* name, DefaultStream default_stream, const Body& bod
 wire::Origin origin();
 // From now on origin() gives only these frames.
 void stand_in_for(std::vector<std::string> frames);
-// Adds the Python frames to this call's next origin(). It gives up the lock, so it comes first.
+// Adds the Python frames to this call's origin(). It gives up the lock, so it comes first.
 void note_python_stack();
 // The file of the innermost code on the stack that is not ours.
 std::string calling_file();

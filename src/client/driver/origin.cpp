@@ -78,7 +78,7 @@ wire::Origin origin() {
   if (!server().bulletin().wants_origins) return {};
   if (recorded_frames) return {static_cast<std::uint32_t>(gettid()), {}, *recorded_frames};
   wire::Origin result{static_cast<std::uint32_t>(gettid()), program_stack()};
-  if (Call::is_in_progress()) result.python = std::exchange(Call::current().python_stack(), {});
+  if (Call::is_in_progress()) result.python = Call::current().python_stack();
   return result;
 }
 

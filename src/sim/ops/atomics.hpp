@@ -19,4 +19,10 @@ Update update_of(const ptx::Instruction& instruction);
 void apply_update(Step& step, const Access& access, unsigned lane, Update update, unsigned size,
                   const std::uint8_t* operands, const std::uint8_t* second, std::uint8_t* old);
 
+// Gives an atom or red its results, and leaves memory alone. False if it would have changed any.
+bool rehearse_atomic(Step& step, const Op& op);
+
+// What an update of floating-point `a` by `b` leaves in memory.
+std::uint64_t combine_floats(Update update, bool is_global, std::uint64_t a, std::uint64_t b);
+
 }  // namespace lanestep::sim

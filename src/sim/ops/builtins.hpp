@@ -32,8 +32,11 @@ struct Printed {
   bool failed = false;
 };
 
+// Is told where each argument that the format uses lies.
+using ArgumentVisitor = std::function<void(std::uint64_t address, std::uint32_t size)>;
+
 Printed format_device_printf(const MemoryReader& read, std::uint64_t format,
-                             std::uint64_t arguments);
+                             std::uint64_t arguments, const ArgumentVisitor& visit = {});
 // False if it runs into a bad address.
 bool read_c_string(const MemoryReader& read, std::uint64_t address, std::string& text,
                    std::size_t longest = std::string::npos);

@@ -10,8 +10,8 @@ namespace {
 
 class PrintfFormatter {
  public:
-  PrintfFormatter(const MemoryReader& read, std::uint64_t arguments)
-      : read_(read), start_(arguments) {}
+  PrintfFormatter(const MemoryReader& read, std::uint64_t arguments, const ArgumentVisitor& visit)
+      : read_(read), visit_(visit), start_(arguments) {}
 
   Printed format(std::string_view format) {
     while (!format.empty() && !printed_.failed) {
@@ -38,6 +38,7 @@ class PrintfFormatter {
       printed_.failed = true;
       printed_.bad_address = start_ + offset_;
     }
+    if (visit_) visit_(start_ + offset_, sizeof(T));
     offset_ += sizeof(T);
     ++printed_.arguments;
     return value;
@@ -101,6 +102,7 @@ class PrintfFormatter {
   }
 
   const MemoryReader& read_;
+  const ArgumentVisitor& visit_;
   std::uint64_t start_;
   std::uint64_t offset_ = 0;
   Printed printed_;
@@ -125,12 +127,12 @@ bool read_c_string(const MemoryReader& read, std::uint64_t address, std::string&
 }
 
 Printed format_device_printf(const MemoryReader& read, std::uint64_t format,
-                             std::uint64_t arguments) {
+                             std::uint64_t arguments, const ArgumentVisitor& visit) {
   if (format == 0) return {.arguments = -1};
   std::string text;
   if (!read_c_string(read, format, text))
     return {.bad_address = format + text.size(), .failed = true};
-  return PrintfFormatter(read, arguments).format(text);
+  return PrintfFormatter(read, arguments, visit).format(text);
 }
 
 }  // namespace lanestep::sim

@@ -137,6 +137,16 @@ TEST(Hangs, AllBlocksThatFitMakeProgressAndOneMoreIsReported) {
   }
 }
 
+TEST(Hangs, ACountedSpinIsOneUntilItsMemoryChanges) {
+  Machine machine(
+      "mov.u32 %r1, 0; again: ld.volatile.global.u32 %r0, [%base]; add.u32 %r1, %r1, 1;"
+      "setp.eq.u32 %p0, %r0, 0; @%p0 bra again;");
+  ASSERT_EQ(machine.run(1, 1).kind, Kind::Hung);
+  EXPECT_TRUE(machine.engine.is_still_hung());
+  machine.words[0] = 1;
+  EXPECT_FALSE(machine.engine.is_still_hung());
+}
+
 TEST(Hangs, ALoopThatGivesUpIsNone) {
   Machine machine(
       "mov.u32 %r1, 0; again: ld.volatile.global.u32 %r0, [%base]; add.u32 %r1, %r1, 1;"
