@@ -169,12 +169,12 @@ bool UninitialisedChecker::is_all_defined(const Scene& scene, const sim::AccessE
 
 LaneTaint UninitialisedChecker::read_untouched(const Scene& scene, const sim::AccessEvent& event) {
   if (!has_managed_memory_ || event.space != ptx::Space::Global) return {};
+  Allocation* allocation = allocation_at(event.addresses[first_lane(event.lanes)]);
+  if (allocation == nullptr || allocation->untouched.empty()) return {};
   LaneMask lanes = 0;
   for (const unsigned lane : LanesOf{event.lanes}) {
-    Allocation* allocation = allocation_at(event.addresses[lane]);
-    if (allocation != nullptr &&
-        allocation->untouched.contains(event.addresses[lane] - allocation->address,
-                                       event.pointers[lane]))
+    const std::uint64_t offset = event.addresses[lane] - allocation->address;
+    if (offset < allocation->size && allocation->untouched.contains(offset, event.pointers[lane]))
       lanes |= lane_bit(lane);
   }
   if (lanes == 0) return {};
@@ -290,7 +290,8 @@ void UninitialisedChecker::access(const Scene& scene, const sim::AccessEvent& ev
   switch (event.op->instruction->opcode) {
     case ptx::Opcode::Ld:
     case ptx::Opcode::Ldu:
-      return load(scene, event);
+      if (has_managed_memory_ || !is_all_defined(scene, event)) load(scene, event);
+      return;
     case ptx::Opcode::St:
       return store(scene, event);
     case ptx::Opcode::Atom:

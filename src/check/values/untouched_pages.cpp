@@ -13,7 +13,9 @@ bool may_have_swapped() {
 
 }  // namespace
 
-UntouchedPages::UntouchedPages(std::uint64_t size) : maybe_untouched_(size / kPageSize + 1, true) {}
+UntouchedPages::UntouchedPages(std::uint64_t size)
+    : maybe_untouched_((size + kPageSize - 1) / kPageSize, true),
+      maybe_count_(maybe_untouched_.size()) {}
 
 bool UntouchedPages::ask_system(std::uint64_t offset, const std::uint8_t* byte) {
   auto* page =
@@ -23,6 +25,7 @@ bool UntouchedPages::ask_system(std::uint64_t offset, const std::uint8_t* byte) 
   const bool untouched = byte != nullptr && ::mincore(page, kPageSize, &resident) == 0 &&
                          (resident & 1) == 0 && !may_have_swapped();
   maybe_untouched_[offset / kPageSize] = untouched;
+  maybe_count_ -= untouched ? 0 : 1;
   return untouched;
 }
 

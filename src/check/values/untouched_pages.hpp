@@ -12,6 +12,7 @@ class UntouchedPages {
   UntouchedPages() = default;  // none
   explicit UntouchedPages(std::uint64_t size);
 
+  bool empty() const { return maybe_count_ == 0; }
   // `byte` is where this process has mapped `offset`, or null. False if in doubt.
   bool contains(std::uint64_t offset, const std::uint8_t* byte) {
     return offset / kPageSize < maybe_untouched_.size() && maybe_untouched_[offset / kPageSize] &&
@@ -24,6 +25,7 @@ class UntouchedPages {
   bool ask_system(std::uint64_t offset, const std::uint8_t* byte);
 
   std::vector<bool> maybe_untouched_;
+  std::uint64_t maybe_count_ = 0;
 };
 
 }  // namespace lanestep::check
