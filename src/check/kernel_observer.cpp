@@ -56,7 +56,9 @@ KernelObserver::Running* KernelObserver::find_launch(const sim::Launch& launch) 
   if (const auto known = launches_.find(launch.id); known != launches_.end()) return &known->second;
   ProcessChecks* process = process_of_(launch);
   auto work = process != nullptr ? process->record_of(launch) : nullptr;
-  return work ? &(launches_[launch.id] = {process, std::move(work)}) : nullptr;
+  if (!work) return nullptr;
+  const bool follows_all = arithmetic_ || (races_ && work->kernel->has_async_copies());
+  return &(launches_[launch.id] = {process, std::move(work), follows_all});
 }
 
 void KernelObserver::on_launch_end(const sim::Launch& launch) {
@@ -103,9 +105,8 @@ bool KernelObserver::follows(const sim::Step& step) {
   const Running* launch = running(*step.block);
   if (launch == nullptr) return false;
   const Scene scene{step, launch->work};
-  return arithmetic_ || (uninitialised_ && launch->process->uninitialised.follows(scene)) ||
-         (bounds_ && launch->process->bounds.follows(scene)) ||
-         (races_ && launch->work->kernel->has_async_copies());
+  return launch->follows_all || (uninitialised_ && launch->process->uninitialised.follows(scene)) ||
+         (bounds_ && launch->process->bounds.follows(scene));
 }
 
 Verdict KernelObserver::before_instruction(const sim::Step& step) {

@@ -46,6 +46,7 @@ class KernelObserver final : public sim::Observer {
   struct Running {
     ProcessChecks* process = nullptr;
     std::shared_ptr<WorkRecord> work;
+    bool follows_all = false;  // every instruction, whatever the registers hold
     std::uint64_t skipped_faults = 0;
   };
 

@@ -293,7 +293,9 @@ void UninitialisedChecker::access(const Scene& scene, const sim::AccessEvent& ev
       if (has_managed_memory_ || !is_all_defined(scene, event)) load(scene, event);
       return;
     case ptx::Opcode::St:
-      return store(scene, event);
+      if (follows(scene)) return store(scene, event);
+      if (!is_all_defined(scene, event)) write_part(scene, event, 0, event.size, {});
+      return;
     case ptx::Opcode::Atom:
     case ptx::Opcode::Red:
       return update(scene, event);
