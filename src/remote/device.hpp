@@ -16,7 +16,7 @@ class Device {
   virtual ~Device() = default;
 
   // Completes "debugging on ...".
-  virtual std::string description() const = 0;
+  virtual std::string description() = 0;
   virtual debug::Target& target() = 0;
 
   // The executable for what the user named, which may be a .cu file. Throws, with the cause and the

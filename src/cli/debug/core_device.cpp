@@ -9,7 +9,7 @@ class CoreDevice final : public remote::Device {
   CoreDevice(const std::string& path, symbols::ModuleSet& modules)
       : target_(targets::make_core_target(path, modules)) {}
 
-  std::string description() const override { return "a core file"; }
+  std::string description() override { return "a core file"; }
   debug::Target& target() override { return *target_; }
   remote::Environment environment(const std::string& /*program*/,
                                   const remote::Environment& /*base*/) override {

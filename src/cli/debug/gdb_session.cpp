@@ -65,14 +65,15 @@ class GdbSession {
     } else if (setup.core == nullptr) {
       gdbserver_.emplace(setup.gdbserver, std::array{0, 1, 2}, &terminal_);
     }
-    remote::Host& host = gdbserver_ ? static_cast<remote::Host&>(*gdbserver_) : *setup.core;
-    proxy_.emplace(host, setup.device, setup.modules, loop_);
-    loop_.add([this] { return socket_.listener.get(); }, [this] { accept_gdb(); });
-    loop_.add([this] { return setup_.signals; }, [this] { pass_signal(); });
   }
 
   int run() {
-    start_gdb();
+    auto [requests, gdb_requests] = remote::make_socket_pair();
+    auto [questions, gdb_questions] = remote::make_socket_pair();
+    // GDB first, so that it starts while a GPU's driver does, which takes as long.
+    start_gdb(std::move(gdb_requests), std::move(gdb_questions));
+    start_proxy();
+    proxy_->extension().connect(std::move(requests), std::move(questions));
     if (gdbserver_) gdbserver_->ensure_ready();
     serve_gdb();
     const int status = *gdb_->status();
@@ -105,10 +106,14 @@ class GdbSession {
     while (!gdb_->status()) loop_.run_once();
   }
 
-  void start_gdb() {
-    auto [requests, gdb_requests] = remote::make_socket_pair();
-    auto [questions, gdb_questions] = remote::make_socket_pair();
-    proxy_->extension().connect(std::move(requests), std::move(questions));
+  void start_proxy() {
+    remote::Host& host = gdbserver_ ? static_cast<remote::Host&>(*gdbserver_) : *setup_.core;
+    proxy_.emplace(host, setup_.device, setup_.modules, loop_);
+    loop_.add([this] { return socket_.listener.get(); }, [this] { accept_gdb(); });
+    loop_.add([this] { return setup_.signals; }, [this] { pass_signal(); });
+  }
+
+  void start_gdb(Descriptor gdb_requests, Descriptor gdb_questions) {
     auto [lifeline, gdb_lifeline] = remote::make_socket_pair();
     lifeline_ = std::move(lifeline);
     remote::Command command{.environment = gdb_environment(),

@@ -5,6 +5,7 @@
 #include "cli/program.hpp"
 #include "device/image_code.hpp"
 #include "image/device_code.hpp"
+#include "targets/gpu/api/driver.hpp"
 #include "targets/gpu/gpu_target.hpp"
 
 namespace lanestep::cli {
@@ -13,23 +14,25 @@ namespace {
 class GpuDevice final : public remote::Device {
  public:
   explicit GpuDevice(symbols::ModuleSet& modules)
-      : modules_(modules),
-        target_(gpu::open_gpu_target(modules)),
-        first_(target_->devices().at(0)) {}
+      : modules_(modules), driver_(gpu::claim_driver()) {}
 
-  std::string description() const override {
-    return fmt::format("the GPU ({}, {})", first_.name, first_.sm_type);
+  std::string description() override {
+    return fmt::format("the GPU ({}, {})", first().name, first().sm_type);
   }
-  debug::Target& target() override { return *target_; }
+  // The driver's debugger takes a tenth of a second to start, so it starts when it is first needed.
+  gpu::GpuTarget& target() override {
+    if (!target_) target_ = gpu::make_gpu_target(std::move(driver_), modules_);
+    return *target_;
+  }
 
   std::string prepare(const std::string& program) override {
-    return prepare_program(program, DeviceKind::Gpu, architecture());
+    return prepare_program(program, DeviceKind::Gpu, /*simulated_arch=*/0);
   }
   remote::Environment environment(const std::string& /*program*/,
                                   const remote::Environment& base) override {
     const auto preload = base.find("LD_PRELOAD");
     remote::Environment changes =
-        target_->program_environment(preload != base.end() ? preload->second : "");
+        target().program_environment(preload != base.end() ? preload->second : "");
     changes.merge(jit_environment(DeviceKind::Gpu));
     return changes;
   }
@@ -45,15 +48,16 @@ class GpuDevice final : public remote::Device {
     return module->detail() != symbols::Detail::None ? module : nullptr;
   }
 
-  void before_attach(pid_t process) override { target_->attach(process); }
-  void after_detach() override { target_->detach(); }
+  void before_attach(pid_t process) override { target().attach(process); }
+  void after_detach() override { target().detach(); }
 
  private:
-  unsigned architecture() const { return std::stoul(first_.sm_type.substr(std::size("sm_") - 1)); }
+  debug::DeviceInfo first() { return target().devices().at(0); }
+  unsigned architecture() { return std::stoul(first().sm_type.substr(std::size("sm_") - 1)); }
 
   symbols::ModuleSet& modules_;
+  std::unique_ptr<gpu::Driver> driver_;  // until the target has it
   std::unique_ptr<gpu::GpuTarget> target_;
-  debug::DeviceInfo first_;
 };
 
 }  // namespace

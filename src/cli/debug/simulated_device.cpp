@@ -25,7 +25,7 @@ class SimulatedDevice final : public remote::Device {
     server_.start();
   }
 
-  std::string description() const override {
+  std::string description() override {
     return fmt::format("the simulated GPU (sm_{})", server_.options().arch);
   }
   debug::Target& target() override { return *target_; }

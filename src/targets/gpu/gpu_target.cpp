@@ -260,13 +260,13 @@ std::optional<std::string> find_absence() {
   return std::nullopt;
 }
 
-std::unique_ptr<GpuTarget> open_gpu_target(symbols::ModuleSet& modules) {
+std::unique_ptr<Driver> claim_driver() {
   std::unique_ptr<Driver> driver = load_nvidia_driver();
   claim_gpus();
   if (const char* path = std::getenv("LANESTEP_GPU_RECORDING")) {
     driver = record(std::move(driver), path);
   }
-  return make_gpu_target(std::move(driver), modules);
+  return driver;
 }
 
 }  // namespace lanestep::gpu

@@ -31,13 +31,14 @@ class GpuTarget : public debug::Target {
   virtual void detach() = 0;
 };
 
-// Why there is nothing to try open_gpu_target() on, in a few words. This is cheap.
+// Why there is nothing to try claim_driver() on, in a few words. This is cheap.
 std::optional<std::string> find_absence();
 
 // Throws, with the cause and the cure, if this machine has no GPU that can be debugged now.
 // LANESTEP_GPU_RECORDING names a file in which to record every exchange with the driver.
-std::unique_ptr<GpuTarget> open_gpu_target(symbols::ModuleSet& modules);
+std::unique_ptr<Driver> claim_driver();
 
+// Starts the driver's debugger, and throws in the same way if that refuses.
 std::unique_ptr<GpuTarget> make_gpu_target(std::unique_ptr<Driver> driver,
                                            symbols::ModuleSet& modules);
 

@@ -49,7 +49,7 @@ std::string marker_at(std::uint32_t line) {
 void Recorded::start(const std::string& arguments) {
   if (const char* program = std::getenv("LANESTEP_GPU_SCENES")) {
     setenv("LANESTEP_GPU_RECORDING", scratch_file().c_str(), 1);
-    target_ = open_gpu_target(modules_);
+    target_ = make_gpu_target(claim_driver(), modules_);
     start_program(fmt::format("{} {}", shell_quote(program), arguments));
   } else {
     const std::string packed = read_file(recording_in("tests/gpu/recordings"));
