@@ -105,7 +105,9 @@ def kernels(_folder):
 SAMPLES = {
     "ptx": lambda _: compiled("debug.ptx", "newer_debug.ptx", "lines.ptx"),
     "image": images,
-    "dwarf": lambda _: compiled("debug.cubin", "newer_debug.cubin", "lines.cubin"),
+    "dwarf": lambda _: compiled(
+        "debug.cubin", "newer_debug.cubin", "lines.cubin", "linked_lineinfo.cubin"
+    ),
     "packets": lambda _: [
         b"+$m10,2#2c\x03$0* #7a",
         b"vCont;r10,20:p1.2;C05:p1.-1;c",
