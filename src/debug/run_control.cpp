@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "debug/debugger.hpp"
 #include "debug/exception_names.hpp"
@@ -35,7 +34,7 @@ std::string fault_text(const ProgramCode& code, const Fault& fault) {
 }  // namespace
 
 RunControl::RunControl(Debugger& debugger)
-    : debugger_(debugger), hits_(debugger.view, debugger.breakpoints) {}
+    : debugger_(debugger), hits_(debugger.view, debugger.breakpoints), launch_stop_(debugger) {}
 
 void RunControl::reset() {
   moved_in_time();
@@ -162,7 +161,7 @@ void RunControl::arm() {
     }
   }
   Breakpoints& breakpoints = debugger_.breakpoints;
-  breakpoints.stop_launches(stop_at_next_launch_ ||
+  breakpoints.stop_launches(launch_stop_.is_wanted() ||
                             debugger_.settings.is_on(Setting::BreakOnLaunch));
   debugger_.target.set_breakpoints(breakpoints.prepare(std::move(motion)));
   debugger_.memory.arm_watches();
@@ -294,32 +293,8 @@ void RunControl::receive(TargetEvent happened) {
   }
 }
 
-void RunControl::stop_at_next_launch(bool stop) {
-  stop_at_next_launch_ = stop;
-  debugger_.breakpoints.pass_launches_before({});
-  if (!stop) return await_launch_event(false);
-  if (debugger_.settings.is_on(Setting::BreakOnLaunch)) return;
-  for (const KernelInfo& earlier : debugger_.target.kernels()) {
-    debugger_.breakpoints.launch_seen(earlier.id);
-  }
-  if (debugger_.target.capabilities().lists_queued_kernels) return;
-  debugger_.breakpoints.pass_launches_before({std::numeric_limits<std::uint64_t>::max()});
-  await_launch_event(true);
-}
-
-void RunControl::await_launch_event(bool awaits) {
-  if (std::exchange(awaits_launch_event_, awaits) == awaits) return;
-  TargetOptions options = debugger_.announcer.target_options();
-  options.launch_events |= awaits;
-  debugger_.target.configure(options);
-}
-
 std::optional<SessionEvent> RunControl::announce(const TargetEvent& happened) {
-  const auto* launched = std::get_if<event::KernelLaunched>(&happened);
-  if (launched != nullptr && awaits_launch_event_) {
-    debugger_.breakpoints.pass_launches_before(launched->kernel.id);
-    await_launch_event(false);
-  }
+  launch_stop_.see(happened);
   return debugger_.announcer.announce(happened);
 }
 
@@ -419,7 +394,7 @@ bool RunControl::report_hit(bool with_ask_gdb) {
   }
   debugger_.breakpoints.launch_seen(thread.kernel);
   if (hit->kind == Kind::Plain) debugger_.breakpoints.focus_stopped_at(hit->pc);
-  if (hit->kind == Kind::Launch) stop_at_next_launch_ = false;
+  if (hit->kind == Kind::Launch) launch_stop_.reached();
   on_trial_ = false;
   report({.reason = hit->kind == Kind::Launch ? Stop::Reason::Launch : Stop::Reason::Breakpoint},
          thread);

@@ -10,6 +10,7 @@
 #include "debug/announcer.hpp"
 #include "debug/device_memory.hpp"
 #include "debug/hit_queue.hpp"
+#include "debug/launch_stop.hpp"
 #include "debug/step_plan.hpp"
 
 namespace lanestep::debug {
@@ -28,8 +29,7 @@ class RunControl {
   std::optional<Stop> interrupt();
   // For a core file: takes in its modules and the stop that it was written at.
   void take_as_stopped();
-  // Kernels that the host has queued already do not count.
-  void stop_at_next_launch(bool stop);
+  void stop_at_next_launch(bool stop) { launch_stop_.want(stop); }
   // Which stepping command is running. It lasts until the user sees a stop.
   void step_by(Grain grain) { grain_ = grain; }
 
@@ -65,7 +65,6 @@ class RunControl {
   void pause_for(SessionEvent event);
   void receive(TargetEvent happened);
   std::optional<SessionEvent> announce(const TargetEvent& happened);
-  void await_launch_event(bool awaits);
   void on_stopped(event::Stopped stopped);
   void on_step_done();
   void on_lane_exited();
@@ -83,8 +82,7 @@ class RunControl {
   std::string text_if_seen_;  // GDB passes a watch's hit if the value is as before
   Motion motion_;
   bool running_ = true;
-  bool stop_at_next_launch_ = false;
-  bool awaits_launch_event_ = false;
+  LaunchStop launch_stop_;
   Grain grain_ = Grain::Instruction;
   std::optional<Fault> fault_;
   std::optional<ThreadId> shown_focus_;  // the last that the user was told of
