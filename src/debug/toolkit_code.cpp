@@ -30,7 +30,7 @@ bool ToolkitCode::holds(const symbols::Module& module, const symbols::LineRow* r
 
 bool ToolkitCode::holds_function_at(const symbols::Module& module, CodeAddress pc) {
   const std::vector<symbols::SourceFrame> frames = module.source_frames(pc);
-  return frames.empty() || frames.back().file.empty() || !folder_of(frames.back().file).empty();
+  return frames.empty() || !is_users_file(frames.back().file);
 }
 
 }  // namespace lanestep::debug

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "ptx/instruction_facts.hpp"
 #include "sim/groups.hpp"
 #include "sim/inspect.hpp"
 #include "sim/observers.hpp"
@@ -28,7 +29,7 @@ bool is_clock(const ptx::Operand& operand) {
 
 bool only_computes(ptx::Opcode opcode) {
   using enum ptx::Opcode;
-  return (opcode != Unknown && opcode < Ld) || opcode == Cvta || opcode == Isspacep ||
+  return ptx::stays_in_registers(opcode) || opcode == Cvta || opcode == Isspacep ||
          opcode == Activemask;
 }
 

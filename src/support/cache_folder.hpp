@@ -8,7 +8,7 @@ namespace lanestep {
 // be written, a private folder under $TMPDIR. Empty if neither can be had.
 std::filesystem::path cache_folder();
 
-// Nobody else can have written to it.
+// Nobody else can have written to it, as must hold where code is kept that will run.
 bool is_private_folder(const std::filesystem::path& folder);
 
 }  // namespace lanestep

@@ -9,6 +9,7 @@ from lanestep.printers.common import Fields, Printer, prints
 
 _PREFIX = "array("
 _LARGEST_COPY = 65536
+_TOO_LONG = "This array's rows are long and not contiguous: use .data and .strides."
 
 
 def _numbers(values: gdb.Value) -> list[int]:
@@ -22,20 +23,28 @@ def _gathered(address: int, axes: list[tuple[int, int]], size: int) -> bytes:
     return b"".join(_gathered(address + index * stride, rest, size) for index in range(length))
 
 
-def _row(array: gdb.Value, index: int) -> gdb.Value:
-    """What one index gives, as a C value. That of a strided array is a copy."""
-    element = kind = array["data"].type.target()
-    axes = list(zip(_numbers(array["shape"]), _numbers(array["strides"]), strict=True))
-    is_contiguous = True
-    for length, stride in reversed(axes[1:]):
-        is_contiguous &= stride == kind.sizeof
-        kind = kind.array(length - 1)
-    address = int(array["data"]) + index * axes[0][1]
-    if is_contiguous:
-        return gdb.Value(address).cast(kind.pointer()).dereference()
-    if kind.sizeof > _LARGEST_COPY:
-        raise gdb.GdbError("This array's rows are long and not contiguous: use .data and .strides.")
-    return gdb.Value(_gathered(address, axes[1:], element.sizeof), kind)
+class _Layout:
+    """What one index of an array gives, as a C value. That of a strided array is a copy."""
+
+    def __init__(self, array: gdb.Value) -> None:
+        self._data = int(array["data"])
+        self._axes = list(zip(_numbers(array["shape"]), _numbers(array["strides"]), strict=True))
+        self._element = self._row = array["data"].type.target()
+        self._is_contiguous = True
+        for length, stride in reversed(self._axes[1:]):
+            self._is_contiguous &= stride == self._row.sizeof
+            self._row = self._row.array(length - 1)
+
+    def has_rows(self) -> bool:
+        return self._is_contiguous or self._row.sizeof <= _LARGEST_COPY
+
+    def row(self, index: int) -> gdb.Value:
+        if not self.has_rows():
+            raise gdb.GdbError(_TOO_LONG)
+        address = self._data + index * self._axes[0][1]
+        if self._is_contiguous:
+            return gdb.Value(address).cast(self._row.pointer()).dereference()
+        return gdb.Value(_gathered(address, self._axes[1:], self._element.sizeof), self._row)
 
 
 class _Rows(Fields):
@@ -48,15 +57,14 @@ def _array(array: gdb.Value) -> Printer | None:
     shape = _numbers(array["shape"])
     if min(shape) < 0 or 0 in shape[1:]:
         return None
+    layout = _Layout(array)
     if shape[0] > 0:
-        array["data"].dereference().fetch_lazy()
-        try:
-            _row(array, 0)
-        except gdb.GdbError:
+        if not layout.has_rows():
             return None
+        array["data"].dereference().fetch_lazy()
 
     def rows() -> Iterator[tuple[str, gdb.Value]]:
-        return ((f"[{index}]", _row(array, index)) for index in range(shape[0]))
+        return ((f"[{index}]", layout.row(index)) for index in range(shape[0]))
 
     return _Rows(rows(), f"{array.type.name} of shape {tuple(shape)}")
 
@@ -69,7 +77,7 @@ class _Index(gdb.xmethod.XMethodWorker):
         return self._index_type
 
     def __call__(self, *arguments: gdb.Value) -> gdb.Value:
-        return _row(arguments[0].dereference(), int(arguments[1]))
+        return _Layout(arguments[0].dereference()).row(int(arguments[1]))
 
 
 class _Matcher(gdb.xmethod.XMethodMatcher):

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ptx/instruction_facts.hpp"
+
 namespace lanestep::check {
 namespace {
 
@@ -13,8 +15,8 @@ bool is_parameter_access(const ptx::Instruction& instruction, ptx::Opcode opcode
 
 bool stores_result(const ptx::Function& function, const ptx::Instruction& instruction) {
   if (!is_parameter_access(instruction, ptx::Opcode::St)) return false;
-  const ptx::Operand& base = function.elements_of(function.operands_of(instruction)[0])[0];
-  return base.kind == ptx::OperandKind::FrameVariable && base.index < function.result_count;
+  return ptx::frame_variable_at(function, function.operands_of(instruction)[0]) <
+         function.result_count;
 }
 
 // What becomes of the registers that `source` writes, and of their copies.

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "check/values/maths_calls.hpp"
+#include "ptx/instruction_facts.hpp"
 #include "sim/ops/atomics.hpp"
 
 namespace lanestep::check {
@@ -18,7 +19,7 @@ bool is_matrix(ptx::Opcode opcode) {
 bool computes(ptx::Opcode opcode) {
   using enum ptx::Opcode;
   return is_matrix(opcode) ||
-         (opcode != Unknown && opcode < Ld && opcode != Mov && opcode != Selp && opcode != Slct);
+         (ptx::stays_in_registers(opcode) && opcode != Mov && opcode != Selp && opcode != Slct);
 }
 
 void read_numbers(const Scene& scene, bool results, std::vector<Numbers>& numbers) {

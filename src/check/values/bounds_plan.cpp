@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "check/values/bounds_checker.hpp"
+#include "ptx/instruction_facts.hpp"
 
 namespace lanestep::check {
 namespace {
@@ -30,13 +31,12 @@ class BoundsPlanner {
 };
 
 std::uint32_t BoundsPlanner::parameter_of(const ptx::Operand& address) const {
-  if (address.element_count == 0) return ptx::kNone;
-  const ptx::Operand& base = function_.elements_of(address).front();
-  if (base.kind != ptx::OperandKind::FrameVariable) return ptx::kNone;
-  const ptx::Variable& variable = function_.variables[base.index];
+  const std::uint32_t index = ptx::frame_variable_at(function_, address);
+  if (index == ptx::kNone) return ptx::kNone;
+  const ptx::Variable& variable = function_.variables[index];
   if (variable.space != ptx::Space::Param || variable.size != sizeof(std::uint64_t))
     return ptx::kNone;
-  return static_cast<std::uint32_t>(function_.registers.size()) + base.index;
+  return static_cast<std::uint32_t>(function_.registers.size()) + index;
 }
 
 BoundsRule BoundsPlanner::address_of_variable(std::uint32_t result,

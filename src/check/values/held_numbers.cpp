@@ -1,11 +1,9 @@
 #include "check/values/held_numbers.hpp"
 
+#include "ptx/instruction_facts.hpp"
+
 namespace lanestep::check {
 namespace {
-
-bool stays_in_registers(ptx::Opcode opcode) {
-  return opcode != ptx::Opcode::Unknown && opcode < ptx::Opcode::Ld;
-}
 
 // Signs are set, and halves packed, with integer instructions.
 bool passes_number_on(const Scene& scene) {
@@ -26,9 +24,8 @@ LaneMask lanes_not_finite(const Scene& scene, const ptx::Operand& operand) {
 std::uint32_t parameter_of(const Scene& scene, ptx::Opcode opcode) {
   if (scene.instruction().opcode != opcode || scene.instruction().space() != ptx::Space::Param)
     return ptx::kNone;
-  const ptx::Operand& base =
-      scene.function().elements_of(scene.operands()[opcode == ptx::Opcode::Ld ? 1 : 0]).front();
-  return base.kind == ptx::OperandKind::FrameVariable ? base.index : ptx::kNone;
+  return ptx::frame_variable_at(scene.function(),
+                                scene.operands()[opcode == ptx::Opcode::Ld ? 1 : 0]);
 }
 
 // The library's helpers stay calls in optimised code, and their callers may discard the result.
@@ -103,7 +100,7 @@ void HeldNumbers::release(const Scene& scene, const ptx::Operand& operand) {
 
 void HeldNumbers::before_instruction(const Scene& scene) {
   if (!warp_of(scene).holds_any) return;
-  if (stays_in_registers(scene.instruction().opcode)) {
+  if (ptx::stays_in_registers(scene.instruction().opcode)) {
     inherited_ = inherited_by_results(scene);
     return;
   }
@@ -120,7 +117,7 @@ void HeldNumbers::before_instruction(const Scene& scene) {
 }
 
 void HeldNumbers::after_instruction(const Scene& scene) {
-  if (!warp_of(scene).holds_any || !stays_in_registers(scene.instruction().opcode)) return;
+  if (!warp_of(scene).holds_any || !ptx::stays_in_registers(scene.instruction().opcode)) return;
   if (inherited_.lanes != 0) inherited_.lanes &= lanes_not_finite(scene, scene.operands().front());
   assign_results(scene, inherited_);
 }

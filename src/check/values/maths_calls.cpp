@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "ptx/instruction_facts.hpp"
+
 namespace lanestep::check {
 namespace {
 
@@ -11,12 +13,6 @@ bool is_called_from_source(const sim::Warp& warp, const sim::Frame& frame) {
   return frame.depth != 0 && is_as_written(*warp.frames[frame.parent].code);
 }
 
-// The index in Function::variables of what an ld.param or st.param names, or ptx::kNone.
-std::uint32_t variable_at(const ptx::Function& function, const ptx::Operand& address) {
-  const ptx::Operand& base = function.elements_of(address).front();
-  return base.kind == ptx::OperandKind::FrameVariable ? base.index : ptx::kNone;
-}
-
 // By variable. Parameters are declared as bits, so their loads tell their types. An atomic
 // function has none here, since its result comes from memory.
 std::map<std::uint32_t, ptx::Type> float_parameters(const ptx::Function& function) {
@@ -24,7 +20,8 @@ std::map<std::uint32_t, ptx::Type> float_parameters(const ptx::Function& functio
   for (const ptx::Instruction& instruction : function.instructions) {
     if (instruction.opcode == ptx::Opcode::Atom) return {};
     if (instruction.opcode != ptx::Opcode::Ld || !ptx::is_float(instruction.type())) continue;
-    const std::uint32_t variable = variable_at(function, function.operands_of(instruction)[1]);
+    const std::uint32_t variable =
+        ptx::frame_variable_at(function, function.operands_of(instruction)[1]);
     if (variable - function.result_count < function.parameter_count)
       types[variable] = instruction.type();
   }
@@ -52,7 +49,8 @@ bool stores_maths_result(const Scene& scene) {
       !is_called_from_source(*scene.step.warp, scene.frame()))
     return false;
   return scene.instruction().space() == ptx::Space::Generic ||
-         variable_at(scene.function(), scene.operands()[0]) < scene.function().result_count;
+         ptx::frame_variable_at(scene.function(), scene.operands()[0]) <
+             scene.function().result_count;
 }
 
 std::vector<Numbers> maths_arguments(const Scene& scene) {

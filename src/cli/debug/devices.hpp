@@ -15,6 +15,10 @@ class Server;
 
 namespace lanestep::cli {
 
+// Null if the image has no PTX for that architecture.
+std::shared_ptr<const symbols::Module> read_ptx_module(ByteView image, unsigned arch,
+                                                       symbols::ModuleSet& modules);
+
 std::unique_ptr<remote::Device> open_simulator(const device::Options& options,
                                                symbols::ModuleSet& modules);
 

@@ -3,7 +3,6 @@
 #include "cli/debug/devices.hpp"
 #include "cli/jit/environment.hpp"
 #include "cli/program.hpp"
-#include "device/image_code.hpp"
 #include "image/device_code.hpp"
 #include "targets/gpu/api/driver.hpp"
 #include "targets/gpu/gpu_target.hpp"
@@ -41,11 +40,8 @@ class GpuDevice final : public remote::Device {
   std::shared_ptr<const symbols::Module> read_module(ByteView image) override {
     const std::optional<Bytes> cubin = image::select_cubin(image, architecture());
     if (cubin) return modules_.add_cubin(*cubin);
-    std::vector<image::PtxUnit> units = image::select_ptx(image, architecture());
-    if (units.empty()) return nullptr;
-    auto module =
-        modules_.add_ptx(std::make_shared<ptx::Module>(device::parse_and_link(std::move(units))));
-    return module->detail() != symbols::Detail::None ? module : nullptr;
+    auto module = read_ptx_module(image, architecture(), modules_);
+    return module && module->detail() != symbols::Detail::None ? module : nullptr;
   }
 
   void before_attach(pid_t process) override { target().attach(process); }

@@ -4,7 +4,6 @@
 #include "cli/debug/devices.hpp"
 #include "cli/program.hpp"
 #include "cli/simulator.hpp"
-#include "device/image_code.hpp"
 #include "device/server.hpp"
 #include "sim/engine.hpp"
 #include "support/error.hpp"
@@ -48,10 +47,7 @@ class SimulatedDevice final : public remote::Device {
   }
   Bytes image_to_come(const std::string& program) override { return replayed_image(program); }
   std::shared_ptr<const symbols::Module> read_module(ByteView image) override {
-    std::vector<image::PtxUnit> units = image::select_ptx(image, server_.options().arch);
-    if (units.empty()) return nullptr;
-    return modules_.add_ptx(
-        std::make_shared<ptx::Module>(device::parse_and_link(std::move(units))));
+    return read_ptx_module(image, server_.options().arch, modules_);
   }
   void before_attach(pid_t /*process*/) override {
     if (!server_.engine().options().debugging) {

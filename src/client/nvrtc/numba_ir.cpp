@@ -108,8 +108,10 @@ class FunctionRewriter {
 
   void add_copy(const DebugCall& call) {
     const auto [copy, is_new] = copies_.emplace(key_of(call), slots_.size());
-    if (call.is_declaration) assigned_slots_[call.operand] = copy->second;
-    if (call.is_declaration) declared_.insert(copy->second);
+    if (call.is_declaration) {
+      assigned_slots_[call.operand] = copy->second;
+      declared_.insert(copy->second);
+    }
     if (!is_new) return;
     slots_.push_back(fmt::format("{}* %lanestep.{}", call.type(), copy->second));
     declarations_ += fmt::format(
