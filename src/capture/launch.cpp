@@ -83,9 +83,7 @@ std::string Launch::output_file_of(const Region& region) const {
 
 std::string Launch::title() const {
   const auto text = [](Dim3 size) { return fmt::format("({},{},{})", size.x, size.y, size.z); };
-  const std::string name = short_function_name(kernel);
-  // Numba's names end with long tags.
-  return fmt::format("{}<<<{},{}>>>", name.substr(0, name.find("[abi:")), text(shape.grid),
+  return fmt::format("{}<<<{},{}>>>", short_function_name(kernel), text(shape.grid),
                      text(shape.block));
 }
 

@@ -32,12 +32,16 @@ std::string without_abi_tags(std::string name) {
 
 }  // namespace
 
-std::string demangle(const std::string& symbol) {
+std::string demangle_with_tags(const std::string& symbol) {
   std::string name = without_static_prefix(symbol);
   if (!name.starts_with("_Z")) return name;
   const std::unique_ptr<char, void (*)(void*)> text(
       abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
-  return text ? without_abi_tags(text.get()) : name;
+  return text ? text.get() : name;
+}
+
+std::string demangle(const std::string& symbol) {
+  return without_abi_tags(demangle_with_tags(symbol));
 }
 
 std::string short_function_name(const std::string& name) {

@@ -18,7 +18,6 @@ void erase_spans(std::string& text, std::string_view first, std::string_view las
 
 std::string without_compiler_marks(std::string name) {
   erase_spans(name, "_INTERNAL_", "::");
-  erase_spans(name, "[abi:", "]");
   return name;
 }
 

@@ -12,7 +12,7 @@ struct QualifiedName {
   std::string name;
 };
 
-// Removes nvcc's _INTERNAL_ namespaces and Numba's ABI tags from a demangled name.
+// Removes nvcc's _INTERNAL_ namespaces from a demangled name.
 std::string without_compiler_marks(std::string name);
 
 // "ns::square<float>", from a mangled or plain symbol.

@@ -118,7 +118,7 @@ def test_numba_computes_the_same_with_debug_information(python_with, environment
 
 def test_numba_strided_and_rebound_arrays_and_results(script):
     gdb = script("numba_cuda", SCRIPTS / "numba_kernels.py")
-    gdb.run_to("doubled")
+    assert "__main__::doubled (value=5)" in gdb.run_to("doubled")
     assert "Value returned" not in gdb("finish")
     assert (gdb.value("row[0]"), gdb.value("columns[2][1]")) == ("2", "5")
     assert gdb.value("columns").endswith("of shape (3, 2) = {{0, 1}, {2, 3}, {4, 5}}")

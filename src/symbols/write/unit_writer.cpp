@@ -223,9 +223,8 @@ void write_unit(const Module& module, const std::string& source_folder, DwarfSec
 
 std::string linkage_name_for_gdb(const Function& function) {
   if (!function.symbol.starts_with("_Z")) return function.symbol;
-  const std::string full = demangle(function.symbol);
-  const std::string clean = without_compiler_marks(full);
-  if (clean == full) return function.symbol;
+  const std::string clean = without_compiler_marks(demangle(function.symbol));
+  if (clean == demangle_with_tags(function.symbol)) return function.symbol;
   // GDB takes a name that is not mangled as it is, so a return type must not lead it.
   const std::size_t start = clean.find(function.name() + "(");
   return start == std::string::npos ? function.symbol : clean.substr(start);
