@@ -11,6 +11,7 @@
 #include "cli/capture/ptx_build.hpp"
 #include "cli/capture/replay.hpp"
 #include "cli/commands.hpp"
+#include "cli/output_files.hpp"
 #include "wire/limits.hpp"
 
 namespace lanestep::cli {
@@ -96,11 +97,8 @@ void refuse_to_overwrite_inputs(const LaunchRequest& request, const capture::Lau
     outputs.push_back(fs::path(request.save_folder) / launch.output_file_of(region));
   }
   for (const std::string& output : outputs) {
-    for (const std::string& word : request.words) {
-      if (std::error_code ignored; !fs::equivalent(word, output, ignored)) continue;
-      throw_bad_input(word + " is an input, and an output would replace it",
-                      "Rename it, or put the outputs elsewhere with --save.");
-    }
+    refuse_to_replace_input(output, request.words,
+                            "Rename it, or put the outputs elsewhere with --save.");
   }
 }
 
