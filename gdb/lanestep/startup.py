@@ -88,10 +88,11 @@ def start(target: int, requests: int, questions: int, lifeline: int, *dap: int, 
     launch.answer_questions(questions)
     # The files are this machine's; otherwise GDB would copy each through the connection.
     gdb.execute("set sysroot")
-    facts = _connect(f"/proc/self/fd/{target}")
-    ending.remove_at_exit(facts["source_folder"])
+    # These need no server, which may still be waiting for a GPU's driver.
     _use_system_printers()
     _write_whole_lines()
+    facts = _connect(f"/proc/self/fd/{target}")
+    ending.remove_at_exit(facts["source_folder"])
     if mi:
         importlib.import_module("lanestep.mi")
     if dap:
