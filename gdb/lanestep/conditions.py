@@ -14,7 +14,7 @@ _NOTE = (
 )
 
 
-def _force(number: int | str, condition: str) -> None:
+def force(number: int | str, condition: str) -> None:
     gdb.execute(f"condition -force {number} {condition}", to_string=True)
 
 
@@ -35,7 +35,7 @@ def _set_pending_conditions() -> None:
         if not unread or re.search(r"\b(thread|task) +\d|-force", unread[0]):
             continue
         if _is_found(breakpoint.location or ""):
-            _force(breakpoint.number, unread[1])
+            force(breakpoint.number, unread[1])
 
 
 def _revalidate() -> None:
@@ -43,7 +43,7 @@ def _revalidate() -> None:
     for number, entry in listing.entries() if breakpoints.may_have_conditions() else ():
         condition = listing.condition_in(entry)
         if condition and any(map(breakpoints.is_device_code, listing.invalid_in(entry))):
-            _force(number, condition)
+            force(number, condition)
 
 
 @server.quietly

@@ -11,11 +11,12 @@
 namespace lanestep::debug {
 
 Breakpoints::Location Breakpoints::compile(UserBreakpoint breakpoint, std::string& warnings) const {
+  bool was_slow = false;
   for (auto [old, end] = user_.equal_range(breakpoint.address); old != end; ++old) {
     const Location& location = old->second;
-    if (location.number == breakpoint.number && location.condition == breakpoint.condition) {
-      return location;
-    }
+    if (location.number != breakpoint.number) continue;
+    if (location.condition == breakpoint.condition) return location;
+    was_slow = !location.condition.empty() && !location.compiled;
   }
   Location location{breakpoint.number, std::move(breakpoint.condition)};
   const symbols::Module* module = code_.module_at(breakpoint.address);
@@ -28,7 +29,7 @@ Breakpoints::Location Breakpoints::compile(UserBreakpoint breakpoint, std::strin
         "warning: GDB will test the condition of breakpoint {} one thread at a time, which is "
         "slow: {}\n",
         location.number, error.what());
-    if (warnings.find(warning) == std::string::npos) warnings += warning;
+    if (!was_slow && warnings.find(warning) == std::string::npos) warnings += warning;
   }
   return location;
 }

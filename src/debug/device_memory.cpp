@@ -67,6 +67,11 @@ std::size_t DeviceMemory::read(std::uint64_t address, MutableByteView into) {
 }
 
 bool DeviceMemory::write(std::uint64_t address, ByteView bytes) {
+  // As in `set var p = &x`. Only the debugger can follow such an address: the program would fault.
+  if (std::uint64_t word = 0; bytes.size() == sizeof word) {
+    std::memcpy(&word, bytes.data(), sizeof word);
+    if (windows_.is_view(word)) return false;
+  }
   if (kCode.contains(address) || kSymbolFiles.contains(address)) return false;
   if (kDebugWindows.contains(address)) return windows_.write(address, bytes);
   if (target_.write({without_shadow(address)}, bytes)) return true;
@@ -84,6 +89,18 @@ std::optional<MemoryRange> DeviceMemory::range_of(std::uint64_t address, std::ui
   const auto owner = place ? view_.thread_named(place->thread) : std::nullopt;
   if (!owner) return std::nullopt;
   return MemoryRange{{place->space, place->address}, size, *owner};
+}
+
+std::uint64_t DeviceMemory::pinned(std::uint64_t address) {
+  const auto focus = view_.focus_thread();
+  Warp* warp = focus ? view_.warp_of(*focus) : nullptr;
+  if (warp == nullptr) return address;
+  for (const Extent& extent : warp->extents(focus->lane())) {
+    if (!extent.generic || address - *extent.generic >= extent.size) continue;
+    return windows_.address_of({view_.name_of(*focus), extent.start.space,
+                                extent.start.address + (address - *extent.generic)});
+  }
+  return address;
 }
 
 std::optional<Watch> DeviceMemory::make_watch(const Watched& watched) {

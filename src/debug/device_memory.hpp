@@ -31,6 +31,8 @@ class DeviceMemory {
   bool write(std::uint64_t address, ByteView bytes);
   // Nothing for what is not memory: a variable in registers, or code.
   std::optional<MemoryRange> range_of(std::uint64_t address, std::uint64_t size);
+  // An address of the same byte that still means it when the focus has moved.
+  std::uint64_t pinned(std::uint64_t address);
 
   // The host has a stand-in for each device variable, which GDB finds from a host frame. It never
   // holds the value, so its address is made to mean the variable itself. That of a managed

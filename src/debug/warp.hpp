@@ -69,7 +69,7 @@ class Warp {
   // The address is in the symbol's space.
   virtual std::optional<std::uint64_t> locate(const symbols::Symbol& symbol, unsigned depth,
                                               unsigned lane) = 0;
-  // For core files: the lane's local memory in use, its block's shared memory, and its parameters.
+  // The lane's local memory in use, its block's shared memory, and its parameters.
   virtual std::vector<Extent> extents(unsigned /*lane*/) { return {}; }
   // All or nothing. For shared memory the lane may have exited.
   virtual bool read(SpaceAddress from, unsigned lane, MutableByteView into) = 0;

@@ -49,4 +49,13 @@ bool WarpFrame::read_memory(unsigned lane, Space space, std::uint64_t address,
   return warp_.read({space, address}, lane, bytes);
 }
 
+std::optional<std::uint64_t> WarpFrame::generic_offset(unsigned lane, Space space) {
+  if (space != Space::Local && space != Space::Shared) return std::nullopt;
+  for (const Extent& extent : warp_.extents(lane)) {
+    if (extent.start.space == space && extent.generic)
+      return *extent.generic - extent.start.address;
+  }
+  return std::nullopt;
+}
+
 }  // namespace lanestep::debug

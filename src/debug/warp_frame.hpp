@@ -16,6 +16,7 @@ class WarpFrame final : public symbols::FrameReader {
   LaneMask frame_base(LaneMask lanes, LaneValues& values) override;
   bool read_memory(unsigned lane, Space space, std::uint64_t address,
                    MutableByteView bytes) override;
+  std::optional<std::uint64_t> generic_offset(unsigned lane, Space space) override;
 
  private:
   Warp& warp_;

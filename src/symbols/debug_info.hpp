@@ -104,8 +104,9 @@ struct Variable {
   const Type* type = nullptr;
   SourcePosition declared;
   bool is_parameter = false;
-  bool is_copy = false;     // kept only for the debugger, so changing it would change nothing
-  std::uint32_t index = 0;  // in its function's, or its module's, `variables`
+  bool is_copy = false;        // kept only for the debugger, so changing it would change nothing
+  std::uint32_t index = 0;     // in its function's, or its module's, `variables`
+  std::uint32_t unit = kNone;  // in DebugInfo::units; a built-in variable has none
   // As the compiler wrote them, which can be wrong: ask Module::locate.
   Location location;
   std::vector<LocationRange> location_list;
@@ -133,6 +134,7 @@ struct LineRow {
 struct FunctionInfo {
   CodeAddress body;  // the first statement, after the parameters are loaded
   SourcePosition declared;
+  std::uint32_t unit = 0;             // in DebugInfo::units
   const Type* return_type = nullptr;  // null if the module does not say
   std::vector<LineRow> rows;
   Scope scope;
@@ -151,9 +153,15 @@ struct SourceFile {
   std::string_view text;
 };
 
+// What one run of the compiler made. Each has its own static names.
+struct SourceUnit {
+  std::string main_file;       // as the compiler was given it: "tour.cu"
+  std::string directory;       // where the compiler ran
+  std::size_t first_type = 0;  // its own in DebugInfo::types end where the next unit's start
+};
+
 struct DebugInfo {
-  std::string main_file;  // as the compiler was given it: "tour.cu"
-  std::string directory;  // where the compiler ran
+  std::vector<SourceUnit> units{1};  // several if the module was linked
   std::vector<SourceFile> files;
   std::deque<Type> types;
   std::vector<Variable> variables;      // the module's own, and the built-in ones

@@ -63,7 +63,10 @@ class DebugWindows::Server {
   bool write(std::uint64_t address, ByteView bytes) {
     if (address == kWatchSwitch && bytes.size() == 1) {
       is_holding_ = bytes.front() == kHold;
-      if (bytes.front() == kRelease) held_.clear();
+      if (bytes.front() == kRelease) {
+        held_.clear();
+        watched_.clear();
+      }
       return true;
     }
     if (const auto target = target_of(address)) {
@@ -86,6 +89,11 @@ class DebugWindows::Server {
     return open({target.thread, target.space, target.address - offset}, offset);
   }
 
+  const View* view_at(std::uint64_t address) const {
+    const std::uint64_t number = (address - kViews.start) / kViewSize;
+    return number < views_.size() ? &views_[number] : nullptr;
+  }
+
   FrameRegisters returning;
   Bytes result;
 
@@ -99,11 +107,6 @@ class DebugWindows::Server {
       views_.push_back(view);
     }
     return kViews.start + known->second * kViewSize + offset;
-  }
-
-  const View* view_at(std::uint64_t address) const {
-    const std::uint64_t number = (address - kViews.start) / kViewSize;
-    return number < views_.size() ? &views_[number] : nullptr;
   }
 
   static const Variable* variable_of(const View& view, std::uint64_t index) {
@@ -147,7 +150,10 @@ class DebugWindows::Server {
     if (!found) return 0;
     if (found->in_memory() != nullptr) {
       const std::optional<WindowTarget> target = found->target();
-      return target ? address_of(*target) : 0;
+      if (!target) return 0;
+      if (is_holding_) watched_.insert(variable);
+      const auto pointer = watched_.contains(variable) ? std::nullopt : found->pointer_to(*target);
+      return pointer ? *pointer : address_of(*target);
     }
     if (variable->type->size > kValueSize) return 0;
     const bool has_location = !variable->location.empty() || !variable->location_list.empty();
@@ -217,6 +223,7 @@ class DebugWindows::Server {
   std::map<View, std::uint64_t> numbers_;
   bool is_holding_ = false;
   std::set<std::pair<View, std::uint64_t>> held_;
+  std::set<const Variable*> watched_;  // in memory
 };
 
 DebugWindows::DebugWindows(const ModuleSet& modules, StoppedDevice& device)
@@ -243,6 +250,10 @@ FrameRegisters DebugWindows::registers(std::span<const CodeAddress> call_stack) 
 void DebugWindows::set_return_value(const Type& type, ByteView value) {
   server_->returning = registers_returning(type, value, kReturnValue.start);
   server_->result.assign(value.begin(), value.end());
+}
+
+bool DebugWindows::is_view(std::uint64_t address) const {
+  return server_->view_at(address) != nullptr;
 }
 
 std::optional<WindowTarget> DebugWindows::target_of(std::uint64_t address) const {

@@ -11,8 +11,9 @@
 // Variables. A symbol file holds no locations. It reads the variable's word, which the server
 // works out on demand: 0 if the value is unknown, which GDB prints as <optimized out>, and
 // otherwise the address of its bytes. Words of a module's own and built-in variables are in the
-// ModuleWords window. Global and constant variables get their real device address; all others
-// get one in a window that names their thread or block, so it survives a switch of focus.
+// ModuleWords window. A variable in memory gets the address that the program's pointers to it have,
+// which for local and shared memory means the focus's. One in registers, and one that is watched,
+// gets an address in a window that names its thread or block, and so survives a switch of focus.
 #pragma once
 
 #include <array>
@@ -96,6 +97,8 @@ class DebugWindows {
   // Makes registers() carry, for `finish`, the result of a function of that return type.
   void set_return_value(const Type& type, ByteView value);
 
+  // Whether this is an address that has been given out for a variable.
+  bool is_view(std::uint64_t address) const;
   // For watchpoints. A variable in registers has no target: compare what read() gives.
   std::optional<WindowTarget> target_of(std::uint64_t address) const;
   std::uint64_t address_of(const WindowTarget& target);

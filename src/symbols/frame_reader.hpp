@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "support/bytes.hpp"
 #include "symbols/debug_info.hpp"
@@ -35,6 +36,10 @@ class FrameReader {
   virtual LaneMask frame_base(LaneMask lanes, LaneValues& values) = 0;
   virtual bool read_memory(unsigned lane, Space space, std::uint64_t address,
                            MutableByteView bytes) = 0;
+  // What the program adds to an address in local or shared memory to make a pointer of it.
+  virtual std::optional<std::uint64_t> generic_offset(unsigned /*lane*/, Space /*space*/) {
+    return std::nullopt;
+  }
 };
 
 struct LaneAddresses {

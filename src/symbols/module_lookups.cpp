@@ -75,14 +75,17 @@ const Variable* Module::find_variable(std::string_view name, CodeAddress address
   }
   const bool is_global = name.starts_with("::");
   if (is_global) name.remove_prefix(2);
-  const std::vector<Variable>& variables = info().variables;
-  for (const std::string& scope : enclosing_scopes(is_global ? nullptr : function_at(address))) {
+  const Function* function = function_at(address);
+  const std::uint32_t unit = function != nullptr ? info(*function).unit : 0;
+  for (const std::string& scope : enclosing_scopes(is_global ? nullptr : function)) {
     const std::string wanted = join_scopes(scope, name);
-    const auto found =
-        std::find_if(variables.rbegin(), variables.rend(), [&](const Variable& each) {
-          return wanted.ends_with(each.name) && join_scopes(each.scope, each.name) == wanted;
-        });
-    if (found != variables.rend()) return &*found;
+    // The last of that name, but another unit's only if this one has none.
+    const Variable* found = nullptr;
+    for (const Variable& each : info().variables) {
+      if (!wanted.ends_with(each.name) || join_scopes(each.scope, each.name) != wanted) continue;
+      if (found == nullptr || found->unit != unit || each.unit == unit) found = &each;
+    }
+    if (found != nullptr) return found;
   }
   return nullptr;
 }

@@ -28,6 +28,11 @@ std::optional<WindowTarget> VariableAccess::target() const {
   return WindowTarget{thread_, addresses.space, addresses.values[frame_.lane]};
 }
 
+std::optional<std::uint64_t> VariableAccess::pointer_to(const WindowTarget& target) const {
+  const auto offset = frame_.reader->generic_offset(frame_.lane, target.space);
+  return offset ? std::optional(*offset + target.address) : std::nullopt;
+}
+
 bool VariableAccess::read_from(const Location& location, std::uint64_t offset,
                                MutableByteView bytes) const {
   for (std::size_t done = 0; done < bytes.size(); done += 8) {

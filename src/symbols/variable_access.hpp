@@ -16,6 +16,8 @@ class VariableAccess {
   const Piece* in_memory() const;
   // Of such a variable.
   std::optional<WindowTarget> target() const;
+  // What the program's own pointers to that target hold, if the device tells.
+  std::optional<std::uint64_t> pointer_to(const WindowTarget& target) const;
 
   bool read(std::uint64_t offset, MutableByteView bytes) const;
   bool write(std::uint64_t offset, ByteView bytes) const;

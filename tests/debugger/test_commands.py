@@ -207,6 +207,10 @@ def test_printers(debug):
         "size": "{x = 2, y = 3, z = 1}",
         "array": "{4, 5, 6}",
         "span": "cuda::std::span of length 2 = {4, 5}",
+        "array[2]": "6",
+        "span[1]": "5",
+        "pointers": "{0x10}",
+        "pointer": "0x20",
         "pair": "{first = 1, second = 2.5}",
         "tuple": "cuda::std::tuple = {[0] = 7, [1] = 0.5}",
         "some": "cuda::std::optional = {[contained value] = 8}",
@@ -215,6 +219,8 @@ def test_printers(debug):
     }
     gdb.run_to(f"containers.cu:{line_of(source, 'host values')}")
     assert gdb.value("vector") == "thrust::device_vector of length 5 = {3, 1, 4, 1, 5}"
+    assert gdb.value("vector[2]") == "4"
+    assert "max   5 at [4]" in gdb("cuda stats vector")
     assert {name: gdb.value(name) for name in expected} == expected
     gdb.run_to(f"containers.cu:{line_of(source, 'device values')}", "continue")
     assert {name: gdb.value(name) for name in expected} == expected

@@ -2,41 +2,14 @@
 
 import gdb
 from lanestep import breakpoints, focus, listing, server
+from lanestep.commands import convenience
 from lanestep.commands.common import ask, first_of_users, owner_of, rows, variables_named
 from lanestep.printers import managed
 
-_variables: dict[str, str] = {}
 # Device addresses whose stand-in in the host has been looked for in this run.
 _shadowed: set[str] = set()
 _modules = ""
 _DEEPEST_CALL = 32
-
-
-def _to_value(name: str, text: str) -> gdb.Value:
-    if text.startswith('"'):
-        return gdb.Value(text[1:])
-    if name == "errorpc":
-        return gdb.parse_and_eval(f"(void (*)()) {text}")
-    if "," not in text:
-        return gdb.Value(int(text) if text.lstrip("-").isdigit() else float(text))
-    numbers = text.rstrip(",")
-    if name == "cuda_present_kernel_ids":
-        return gdb.parse_and_eval(f"{{{numbers}}}")
-    data = b"".join(int(number).to_bytes(4, "little") for number in numbers.split(","))
-    index = gdb.lookup_global_symbol("threadIdx") or gdb.lookup_static_symbol("threadIdx")
-    kind = index.type if index and index.type else gdb.lookup_type("unsigned int").array(2)
-    is_list = name == "cuda_present_block_idxs"
-    return gdb.Value(data, kind.array(len(data) // kind.sizeof - 1) if is_list else kind)
-
-
-def _set_convenience_variables() -> None:
-    global _variables
-    fresh: dict[str, str] = ask("internal variables")["fields"]
-    for name in _variables.keys() - fresh.keys():
-        gdb.set_convenience_variable(name, None)
-    for name, text in fresh.items() - _variables.items():
-        gdb.set_convenience_variable(name, _to_value(name, text))
-    _variables = fresh
 
 
 def _host_shadow(name: str, file: str) -> int | None:
@@ -73,7 +46,7 @@ def _is_told_by_device(event: gdb.StopEvent) -> bool:
         return _is_watch_hit(event)
     if server.request("last_stop")["problem"]:
         return True
-    return not isinstance(event, gdb.SignalEvent) and "cuda_api_failure_func_name" in _variables
+    return not isinstance(event, gdb.SignalEvent) and convenience.has("cuda_api_failure_func_name")
 
 
 def _select_caller_of_cuda() -> None:
@@ -96,7 +69,7 @@ def _on_stop(event: gdb.StopEvent) -> None:
     global _modules
     answer = ask("internal stop_seen")
     gdb.write(answer["text"])
-    _set_convenience_variables()
+    convenience.refresh()
     if answer["fields"]["modules"] != _modules:
         _modules = answer["fields"]["modules"]
         _redirect_host_shadows()
@@ -136,7 +109,7 @@ def _on_exit(event: gdb.ExitedEvent) -> None:
     _modules = ""
     _shadowed.clear()
     managed.pointers.clear()
-    _set_convenience_variables()
+    convenience.refresh()
     # A program that was killed had no chance to get there.
     if not hasattr(event, "exit_code"):
         return
@@ -148,4 +121,3 @@ def _on_exit(event: gdb.ExitedEvent) -> None:
 
 gdb.events.stop.connect(_on_stop)
 gdb.events.exited.connect(_on_exit)
-focus.listeners.append(_set_convenience_variables)

@@ -4,9 +4,11 @@ import re
 
 import gdb
 from lanestep.commands.common import ask, define, owner_of, path_of, rows, run, variables_named
+from lanestep.printers import managed
+from lanestep.printers.common import elements_of
 
 _HALF_TYPES = {"__half": "f2", "__nv_bfloat16": "bf2"}
-_ARRAY_HELP = "\nARRAY is an array, or FIRST@COUNT as in *data@1000, of any size."
+_ARRAY_HELP = "\nARRAY is an array, a container, or FIRST@COUNT as in *data@1000, of any size."
 
 
 def _address_of(value: gdb.Value, text: str) -> int:
@@ -18,7 +20,7 @@ def _address_of(value: gdb.Value, text: str) -> int:
 def _evaluate(text: str) -> gdb.Value:
     value = gdb.parse_and_eval(text)
     is_reference = value.type.strip_typedefs().code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
-    return value.referenced_value() if is_reference else value
+    return value.referenced_value() if is_reference or managed.name_of(value) else value
 
 
 def _element_name(kind: gdb.Type) -> str:
@@ -36,6 +38,9 @@ def _array(text: str) -> str:
     first, *counts = text.split("@")
     value = _evaluate(first)
     shape = [int(gdb.parse_and_eval(count)) for count in reversed(counts)]
+    if container := elements_of(value):
+        value = container.first[0]
+        shape.append(container.count)
     kind = value.type.strip_typedefs()
     if kind.code == gdb.TYPE_CODE_PTR:
         raise gdb.GdbError(f"{first} is a pointer. Give its elements as *{first}@COUNT.")
@@ -107,9 +112,9 @@ class _Writes:
 
 
 def _info_managed(_argument: str) -> None:
-    managed = [each for each in rows(ask("internal module_variables")) if each["managed"]]
-    gdb.write("Static managed variables are:\n" if managed else "No static managed variables.\n")
-    for variable in managed:
+    found = [each for each in rows(ask("internal module_variables")) if each["managed"]]
+    gdb.write("Static managed variables are:\n" if found else "No static managed variables.\n")
+    for variable in found:
         symbol = variables_named(variable["name"]).get(int(variable["address"]))
         gdb.write(f"{variable['name']} = {symbol.value() if symbol else '<unavailable>'}\n")
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import gdb
+from lanestep.commands.common import ask
 from lanestep.dap import adapter
 
 _KINDS = {"write": gdb.WP_WRITE, "read": gdb.WP_READ, "readWrite": gdb.WP_ACCESS}
@@ -15,10 +16,11 @@ def _expression_for(value: gdb.Value) -> str:
     """It names the location, so that it holds in every frame and thread."""
     if value.address is None:
         raise gdb.error("It is not in memory.")
+    address = int(ask(f"internal pinned {int(value.address)}")["fields"]["address"])
     kind = value.type.strip_typedefs().unqualified()
     if kind.code not in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_FLT, gdb.TYPE_CODE_BOOL):
-        return f"*(unsigned char (*)[{kind.sizeof}]) {int(value.address):#x}"
-    return f"*({kind} *) {int(value.address):#x}"
+        return f"*(unsigned char (*)[{kind.sizeof}]) {address:#x}"
+    return f"*({kind} *) {address:#x}"
 
 
 @adapter.request("dataBreakpointInfo", "supportsDataBreakpoints")

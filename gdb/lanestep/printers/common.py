@@ -5,13 +5,17 @@ from collections.abc import Callable, Iterable, Iterator
 
 import gdb
 
+_NUMBERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_FLT, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_ENUM)
+
 
 class Text:
     def __init__(self, text: str | gdb.Value) -> None:
         self._text = text
 
     def to_string(self) -> str | gdb.Value:
-        return self._text
+        # Of a value given back here, GDB prints no pointer.
+        is_plain = isinstance(self._text, str) or self._text.type.strip_typedefs().code in _NUMBERS
+        return self._text if is_plain else str(self._text)
 
 
 class Fields:
@@ -27,15 +31,15 @@ class Fields:
 
 
 class Elements(Fields):
-    def __init__(self, title: str, first: gdb.Value, count: int) -> None:
+    def __init__(self, title: str | None, first: gdb.Value, count: int) -> None:
         # A container that is not constructed yet must fail here, where that is caught.
         if count > 0:
             first[0].fetch_lazy()
-        super().__init__((), f"{title} of length {count}")
-        self._first, self._count = first, count
+        super().__init__((), title and f"{title} of length {count}")
+        self.first, self.count = first, count
 
     def children(self) -> Iterator[tuple[str, gdb.Value]]:
-        return ((f"[{index}]", self._first[index]) for index in range(self._count))
+        return ((f"[{index}]", self.first[index]) for index in range(self.count))
 
     def display_hint(self) -> str:
         return "array"
@@ -84,6 +88,12 @@ class _Lookup:
                 except (gdb.error, StopIteration):
                     return None  # another version's layout, or garbage: show the raw members
         return None
+
+
+def elements_of(value: gdb.Value) -> Elements | None:
+    """If the value is a container whose elements lie side by side."""
+    printer = _Lookup()(value)
+    return printer if isinstance(printer, Elements) else None
 
 
 gdb.pretty_printers.append(_Lookup())  # type: ignore[arg-type]

@@ -1,11 +1,27 @@
 """Thrust's vectors and pointers, and the containers of cuda::std."""
 
+import re
+
+import gdb.xmethod
+
 import gdb
-from lanestep.printers.common import Elements, Fields, Printer, Text, member, members, prints
+from lanestep.printers.common import (
+    Elements,
+    Fields,
+    Printer,
+    Text,
+    elements_of,
+    member,
+    members,
+    prints,
+)
 
 # In device code nvcc drops the namespace, and only the members tell these from the user's own.
 _THRUST = r"(thrust::(\w+::)?)?"
 _STD = r"(cuda::std::(\w+::)?)?"
+_VECTOR = _THRUST + r"(device|host|universal)_vector<"
+# The containers that can be indexed, and a member of each.
+_INDEXED = {_VECTOR: "m_storage", _STD + "array<": "__elems_", _STD + "span<": "__data_"}
 
 
 def _raw_pointer(iterator: gdb.Value) -> gdb.Value:
@@ -14,7 +30,7 @@ def _raw_pointer(iterator: gdb.Value) -> gdb.Value:
     return iterator
 
 
-@prints(_THRUST + r"(device|host|universal)_vector<")
+@prints(_VECTOR)
 def _thrust_vector(value: gdb.Value) -> Printer:
     kind = (value.type.strip_typedefs().name or "").partition("<")[0].rpartition("::")[2]
     first = _raw_pointer(member(value["m_storage"], "m_begin"))
@@ -28,7 +44,8 @@ def _thrust_pointer(value: gdb.Value) -> Printer:
 
 @prints(_STD + r"array<")
 def _array(value: gdb.Value) -> Printer:
-    return Text(member(value, "__elems_"))
+    elements = member(value, "__elems_")
+    return Elements(None, elements, elements.type.strip_typedefs().range()[1] + 1)
 
 
 @prints(_STD + r"span<")
@@ -70,3 +87,33 @@ def _complex(value: gdb.Value) -> Printer:
 @prints(r"(cuda::(\w+::)*)?atomic<")
 def _atomic(value: gdb.Value) -> Printer:
     return Text(member(value, "__a_value"))
+
+
+def _has_member(kind: gdb.Type, name: str) -> bool:
+    return any(
+        field.name == name or (field.is_base_class and field.type and _has_member(field.type, name))
+        for field in kind.strip_typedefs().fields()
+    )
+
+
+class _Index(gdb.xmethod.XMethodWorker):
+    def get_arg_types(self) -> gdb.Type:
+        return gdb.lookup_type("unsigned long")
+
+    def __call__(self, *arguments: gdb.Value) -> gdb.Value:
+        elements = elements_of(arguments[0].dereference())
+        if elements is None:
+            raise gdb.GdbError("The container's elements cannot be read.")
+        return elements.first[int(arguments[1])]
+
+
+class _Matcher(gdb.xmethod.XMethodMatcher):
+    def match(self, class_type: gdb.Type, method_name: str) -> list[_Index]:
+        is_indexed = method_name == "operator[]" and any(
+            re.match(pattern, class_type.name or "") and _has_member(class_type, mark)
+            for pattern, mark in _INDEXED.items()
+        )
+        return [_Index()] if is_indexed else []
+
+
+gdb.xmethod.register_xmethod_matcher(None, _Matcher("cuda-containers"))

@@ -223,6 +223,11 @@ Reply switch_watching(Debugger& debugger, Words& words) {
   return {};
 }
 
+Reply pinned_address(Debugger& debugger, Words& words) {
+  const std::uint64_t address = debugger.memory.pinned(words.expect_unsigned("an address"));
+  return {.fields = {{"address", std::to_string(address)}}};
+}
+
 // Whose memory an address is: "host", "thread" or, if others can reach it too, "device".
 Reply owner_of(Debugger& debugger, Words& words) {
   const std::uint64_t address = words.expect_unsigned("an address");
@@ -260,8 +265,8 @@ Reply module_variables(Debugger& debugger, Words& /*words*/) {
               {{"", "name"}, {"", "file"}, {"", "address"}, {"", "size"}, {"", "managed"}}};
   for_each_module_variable(debugger, [&](const auto& module, const auto& variable, auto address) {
     table.rows.push_back(
-        {{qualified_name(variable), module.info().main_file, std::to_string(address.value),
-          std::to_string(variable.type->bare().size),
+        {{qualified_name(variable), module.info().units.at(variable.unit).main_file,
+          std::to_string(address.value), std::to_string(variable.type->bare().size),
           debugger.target.is_managed(address) ? "yes" : ""}});
   });
   return {.table = std::move(table)};
@@ -304,6 +309,7 @@ std::span<const Command> variable_commands() {
       {"internal variables", convenience_variables},
       {"internal space_address", space_address},
       {"internal watching", switch_watching},
+      {"internal pinned", pinned_address},
       {"internal owner", owner_of},
       {"internal module_variables", module_variables},
       {"internal shadow", add_shadow},

@@ -14,7 +14,7 @@ Expression::Expression(std::string_view text, const symbols::Module& module, Cod
   auto program = std::make_unique<expression::Program>();
   program->result = parse_expression(text, expression::NameLookup(module, address), *program);
   if (expression::is_scalar_type(*program->result.type)) {
-    program->value = value_of(program->result, *program);
+    program->value = as_generic(value_of(program->result, *program));
     program->truth = to_bool(program->value).evaluate;
   }
   program_ = std::move(program);

@@ -67,7 +67,13 @@ std::optional<Operand> NameLookup::find_enumerator(std::string_view name) const 
 
 const Type* NameLookup::find_type(std::string_view name) const {
   if (module_.find_variable(name, address_) != nullptr) return nullptr;
-  for (const Type& type : module_.info().types) {
+  const symbols::DebugInfo& info = module_.info();
+  // The code's own unit first: another may have a different type of that name.
+  const symbols::Function* function = module_.function_at(address_);
+  const std::size_t first =
+      info.units[function != nullptr ? module_.info(*function).unit : 0].first_type;
+  for (std::size_t step = 0; step < info.types.size(); ++step) {
+    const Type& type = info.types[(first + step) % info.types.size()];
     if (!type.name.empty() && name.ends_with(type.name) && names_scoped(name, type.spelling()))
       return &type;
   }

@@ -21,6 +21,9 @@ const Type& bool_type() { return scalar_type(TypeKind::Bool, 1); }
 const Type& long_type() { return scalar_type(TypeKind::Signed, 8); }
 bool is_float(const Operand& value) { return is_kind(*value.type, TypeKind::Float); }
 bool is_pointer(const Operand& value) { return is_kind(*value.type, TypeKind::Pointer); }
+bool is_generic(const Operand& value) {
+  return value.space == symbols::Space::Generic || value.space == symbols::Space::Global;
+}
 
 template <typename Number>
 Number from_bits(Bits bits) {
@@ -163,8 +166,8 @@ Operand pointer_arithmetic(std::string_view symbol, const Operand& pointer, cons
       constant(long_type(), std::max<Bits>(pointer.type->bare().target->size, 1));
   const Operand address{.type = &long_type(), .evaluate = pointer.evaluate};
   if (is_pointer(other) && symbol == "-") {
-    require_generic(pointer);
-    return arithmetic("/", arithmetic("-", address, convert(other, long_type())), stride);
+    return arithmetic(
+        "/", arithmetic("-", convert(pointer, long_type()), convert(other, long_type())), stride);
   }
   if (!is_integer(*other.type)) throw_bad_input("only an integer can be added to a pointer");
   Operand result =
@@ -174,19 +177,44 @@ Operand pointer_arithmetic(std::string_view symbol, const Operand& pointer, cons
   return result;
 }
 
+// Whether `base` is a base of `derived` that may not start where `derived` does.
+bool is_displaced_base(const Type& derived, const Type& base, bool is_displaced = false,
+                       unsigned depth = 0) {
+  constexpr unsigned kDeepestBase = 64;
+  // By name, since nvcc gives a class a second form for when it is a base.
+  if (is_displaced && derived.bare().name == base.bare().name) return true;
+  return depth < kDeepestBase &&
+         std::ranges::any_of(
+             derived.bare().members,
+             [&](const symbols::Member& part) {
+               return part.is_base &&
+                      is_displaced_base(*part.type, base, is_displaced || part.offset != 0,
+                                        depth + 1);
+             });
+}
+
 }  // namespace
 
-void require_generic(const Operand& value) {
-  if (value.space != symbols::Space::Generic && value.space != symbols::Space::Global) {
-    throw_outside_subset("the address of a local, shared or constant variable");
+Operand as_generic(const Operand& value) {
+  using symbols::Space;
+  if (is_generic(value)) return value;
+  if (value.space != Space::Local && value.space != Space::Shared) {
+    throw_outside_subset("the address of a parameter or of a constant variable");
   }
+  return {.type = value.type,
+          .evaluate = [value](FrameReader& frame, LaneMask lanes, LaneValues& values) -> LaneMask {
+            const LaneMask known = value.evaluate(frame, lanes, values);
+            if (known == 0) return 0;
+            const auto offset = frame.generic_offset(first_lane(known), value.space);
+            for (Bits& bits : values) bits += offset.value_or(0);
+            return offset ? known : 0;
+          }};
 }
 
 Operand to_bool(const Operand& value) {
-  require_generic(value);
   if (is_float(value))
     return map_lanes(value, bool_type(), [](Bits bits) { return as_double(bits) != 0; });
-  return map_lanes(value, bool_type(), [](Bits bits) { return bits != 0; });
+  return map_lanes(as_generic(value), bool_type(), [](Bits bits) { return bits != 0; });
 }
 
 Operand convert(const Operand& value, const Type& type) {
@@ -195,9 +223,14 @@ Operand convert(const Operand& value, const Type& type) {
     throw_outside_subset("a cast to " + type.spelling());
   }
   if (is_pointer(value) && is_kind(type, TypeKind::Pointer)) {
+    const Type& from = *value.type->bare().target;
+    const Type& to = *type.bare().target;
+    if (is_displaced_base(from, to) || is_displaced_base(to, from)) {
+      throw_outside_subset("a cast between a class and a base inside it");
+    }
     return {.type = &type, .evaluate = value.evaluate, .space = value.space};
   }
-  require_generic(value);
+  if (!is_generic(value)) return convert(as_generic(value), type);
   if (is_kind(type, TypeKind::Bool)) return to_bool(value);
   const Type& from = value.type->bare();
   if (from.kind == type.bare().kind && from.kind != TypeKind::Enum && from.size <= type.size) {
@@ -244,8 +277,9 @@ Operand binary(std::string_view symbol, const Operand& left, const Operand& righ
 }
 
 Operand conditional(const Operand& condition, const Operand& if_true, const Operand& if_false) {
-  require_generic(if_true);
-  require_generic(if_false);
+  if (!is_generic(if_true) || !is_generic(if_false)) {
+    return conditional(condition, as_generic(if_true), as_generic(if_false));
+  }
   const bool keeps_type = if_true.type == if_false.type || is_pointer(if_true);
   const Type& type = keeps_type ? *if_true.type : common_type(if_true, if_false);
   const auto side = [&](const Operand& value) {

@@ -43,14 +43,17 @@ class UnitReader {
         types_(info.types) {}
 
   void read() {
-    if (info_.main_file.empty()) {
-      info_.main_file = string_attribute(unit_, DW_AT_name);
-      info_.directory = string_attribute(unit_, DW_AT_comp_dir);
+    if (!info_.units.back().main_file.empty()) {
+      info_.units.push_back({.first_type = info_.types.size()});
     }
+    info_.units.back().main_file = string_attribute(unit_, DW_AT_name);
+    info_.units.back().directory = string_attribute(unit_, DW_AT_comp_dir);
     read_declarations(unit_, 0);
   }
 
  private:
+  std::uint32_t unit_index() const { return static_cast<std::uint32_t>(info_.units.size() - 1); }
+
   void read_declarations(Dwarf_Die& parent, unsigned depth) {
     for (Dwarf_Die& die : children_of(parent)) {
       const int tag = dwarf_tag(&die);
@@ -73,6 +76,7 @@ class UnitReader {
     FunctionInfo& info = info_.functions[function->index];
     if (info.return_type != nullptr) return;
     info.return_type = types_.type_of(die);
+    info.unit = unit_index();
     const SourcePosition declared = position_of(die, DW_AT_decl_file, DW_AT_decl_line);
     if (declared.file != kNone) info.declared = declared;
     info.scope.children.clear();
@@ -133,7 +137,8 @@ class UnitReader {
                       .scope = std::move(name.scope),
                       .type = types_.type_of(die),
                       .declared = position_of(die, DW_AT_decl_file, DW_AT_decl_line),
-                      .is_parameter = dwarf_tag(&die) == DW_TAG_formal_parameter};
+                      .is_parameter = dwarf_tag(&die) == DW_TAG_formal_parameter,
+                      .unit = unit_index()};
     read_locations(die, tokens_, variable);
     return variable;
   }

@@ -181,6 +181,8 @@ void TypeReader::read_members(Dwarf_Die& die, Type& type) {
     if (!offset || dwarf_hasattr(&child, DW_AT_declaration) != 0) continue;
     Member member{
         .name = string_attribute(child, DW_AT_name), .type = type_of(child), .offset = *offset};
+    // nvcc places a virtual base as in a complete object, which a pointer's target may not be.
+    if (member.name.starts_with("__v_")) continue;
     member.is_base = tag == DW_TAG_inheritance || member.name.starts_with("__b_");
     if (member.is_base) member.name.clear();
     place_bit_field(child, member);

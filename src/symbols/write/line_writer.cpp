@@ -71,12 +71,13 @@ void write_sequence(const Module& module, const Function& function, ByteWriter& 
 
 }  // namespace
 
-void write_line_table(const Module& module, std::span<const std::string> paths, ByteWriter& out) {
+void write_line_table(const Module& module, std::span<const Function* const> functions,
+                      std::span<const std::string> paths, ByteWriter& out) {
   const std::size_t start = out.size();
   out.write<std::uint32_t>(0);
   write_header(paths, out);
-  for (const Function& function : module.functions()) {
-    if (!module.info(function).rows.empty()) write_sequence(module, function, out);
+  for (const Function* function : functions) {
+    if (!module.info(*function).rows.empty()) write_sequence(module, *function, out);
   }
   out.patch(start, static_cast<std::uint32_t>(out.size() - start - 4));
 }

@@ -88,7 +88,7 @@ Bytes write_symbol_file(std::span<const Module* const> modules, const std::strin
   add_code_and_symbols({modules.begin(), modules.end()}, elf);
   elf.add_section(".debug_frame", frame_section(modules));
   DwarfSections dwarf;
-  for (const Module* module : modules) write_unit(*module, source_folder, dwarf);
+  for (const Module* module : modules) write_units(*module, source_folder, dwarf);
   if (!dwarf.dies.info().empty()) {
     elf.add_section(".debug_info", dwarf.dies.info());
     elf.add_section(".debug_abbrev", dwarf.dies.take_abbreviations());

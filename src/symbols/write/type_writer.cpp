@@ -58,8 +58,11 @@ Bytes dynamic_count(std::uint64_t element_size) {
 
 }  // namespace
 
-TypeWriter::TypeWriter(DieWriter& dies, const DebugInfo& info) : dies_(dies) {
-  for (const Type& type : info.types) {
+TypeWriter::TypeWriter(DieWriter& dies, const DebugInfo& info, std::uint32_t unit) : dies_(dies) {
+  const std::size_t end =
+      unit + 1 < info.units.size() ? info.units[unit + 1].first_type : info.types.size();
+  for (std::size_t index = info.units[unit].first_type; index < end; ++index) {
+    const Type& type = info.types[index];
     classes_.insert(type.name);
     if (!type.name.empty() || type.kind == TypeKind::Enum) label(&type);
   }

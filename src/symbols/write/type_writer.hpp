@@ -12,7 +12,7 @@ namespace lanestep::symbols {
 
 class TypeWriter {
  public:
-  TypeWriter(DieWriter& dies, const DebugInfo& info);
+  TypeWriter(DieWriter& dies, const DebugInfo& info, std::uint32_t unit);
 
   // For Die::type: null for void. The type is written by write_all().
   const void* label(const Type* type);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include "support/demangle.hpp"
@@ -35,43 +36,41 @@ std::string write_copy(const std::string& path, const std::string& text,
   return folder + '/' + name;
 }
 
-// The main file keeps the name that the compiler was given, as the host's half of it does.
+std::filesystem::path main_path(const SourceUnit& unit) {
+  return (std::filesystem::path(unit.directory) / unit.main_file).lexically_normal();
+}
+
+// In DebugInfo::files; kNone if no line of it has code.
+std::uint32_t main_file_of(const SourceUnit& unit, const DebugInfo& info) {
+  const auto found = std::ranges::find(info.files, main_path(unit), [](const SourceFile& file) {
+    return std::filesystem::path(file.path).lexically_normal();
+  });
+  return found == info.files.end() ? kNone : static_cast<std::uint32_t>(found - info.files.begin());
+}
+
 std::vector<std::string> paths_for_gdb(const DebugInfo& info, const std::string& source_folder) {
-  namespace fs = std::filesystem;
-  const fs::path main_path = (fs::path(info.directory) / info.main_file).lexically_normal();
   std::vector<std::string> paths;
   for (const SourceFile& file : info.files) {
     if (!file.text.empty() && !source_folder.empty()) {
       ::mkdir(source_folder.c_str(), S_IRWXU);
-      paths.push_back(fs::path(source_folder) / file.path);
+      paths.push_back(std::filesystem::path(source_folder) / file.path);
       write_file_atomically(paths.back(), file.text);
     } else if (const std::string* text = provided_source(file.path);
                text != nullptr && !source_folder.empty()) {
       paths.push_back(write_copy(file.path, *text, source_folder));
     } else {
-      paths.push_back(fs::path(file.path).lexically_normal() == main_path ? info.main_file
-                                                                          : file.path);
+      paths.push_back(file.path);
     }
   }
   return paths;
-}
-
-std::string unit_name(const DebugInfo& info, const std::vector<std::string>& paths) {
-  if (info.main_file.empty()) return paths.empty() ? "device code" : paths.front();
-  const auto main_path =
-      (std::filesystem::path(info.directory) / info.main_file).lexically_normal();
-  for (std::size_t index = 0; index < paths.size(); ++index) {
-    const std::string& path = info.files[index].path;
-    if (std::filesystem::path(path).lexically_normal() == main_path) return paths[index];
-  }
-  return info.main_file;
 }
 
 // Reads the word whose address `operations` leave: an address, or 0 for no value.
 Bytes location_through_word(ByteWriter operations, std::uint64_t size) {
   ByteWriter missing;
   missing.append(Bytes{DW_OP_drop, DW_OP_piece});
-  missing.write_uleb(size);
+  // GDB crashes on a condition that has a piece of no size, such as an array of unknown length.
+  missing.write_uleb(std::max<std::uint64_t>(size, 1));
   operations.append(Bytes{DW_OP_deref, DW_OP_dup, DW_OP_bra});
   operations.write(static_cast<std::int16_t>(missing.size()));
   operations.append(missing.view());
@@ -84,33 +83,38 @@ bool is_dynamic_shared(const Variable& variable) {
          variable.location.front().space == Space::Shared;
 }
 
-bool is_builtin(const Variable& variable) {
-  return !variable.location.empty() && variable.location.front().kind == Piece::Kind::Builtin;
-}
-
 class UnitWriter {
  public:
-  UnitWriter(const Module& module, DwarfSections& out)
+  UnitWriter(const Module& module, std::uint32_t unit, DwarfSections& out)
       : module_(module),
         info_(module.info()),
+        unit_(unit),
         out_(out),
         dies_(out.dies),
-        types_(out.dies, info_) {}
+        types_(out.dies, info_, unit) {
+    for (const Function& function : module.functions()) {
+      if (module.info(function).unit == unit) functions_.push_back(&function);
+    }
+  }
 
-  void write(const std::string& source_folder) {
-    const std::vector<std::string> paths = paths_for_gdb(info_, source_folder);
-    const std::string name = unit_name(info_, paths);
+  // `paths` stand for DebugInfo::files, and `main_files` has each unit's place in them.
+  void write(std::vector<std::string> paths, std::span<const std::uint32_t> main_files) {
+    const std::string name = name_main_file(paths, main_files[unit_]);
+    // GDB would look for 'b.cu'::name in any unit that lists b.cu.
+    for (const std::uint32_t file : main_files) {
+      if (file != kNone && file != main_files[unit_] && !has_lines_of(file)) paths[file].clear();
+    }
     dies_.begin_unit();
     Die unit(DW_TAG_compile_unit);
     unit.text(DW_AT_producer, kProducer)
         .number(DW_AT_language, DW_LANG_C_plus_plus)
         .text(DW_AT_name, name)
-        .text(DW_AT_comp_dir, info_.directory)
+        .text(DW_AT_comp_dir, info_.units[unit_].directory)
         .section_offset(DW_AT_stmt_list, out_.lines.size());
-    dies_.open(with_ranges(unit, {module_.code()}));
-    write_line_table(module_, paths, out_.lines);
-    for (const Variable& variable : info_.variables) write_module_variable(variable);
-    for (const Function& function : module_.functions()) write_function(function);
+    dies_.open(with_ranges(unit, code()));
+    write_line_table(module_, functions_, paths, out_.lines);
+    write_module_variables();
+    for (const Function* function : functions_) write_function(*function);
     // These make GDB's index know the names that exist only inlined.
     for (const std::string& inlined : inlined_names_) {
       dies_.leaf(
@@ -122,6 +126,30 @@ class UnitWriter {
   }
 
  private:
+  // The main file keeps the name that the compiler was given, as the host's half of it does.
+  std::string name_main_file(std::vector<std::string>& paths, std::uint32_t file) const {
+    const std::string& given = info_.units[unit_].main_file;
+    if (given.empty()) return paths.empty() ? "device code" : paths.front();
+    if (file == kNone) return given;
+    if (paths[file] == info_.files[file].path) paths[file] = given;
+    return paths[file];
+  }
+
+  bool has_lines_of(std::uint32_t file) const {
+    return std::ranges::any_of(functions_, [&](const Function* function) {
+      return std::ranges::any_of(module_.info(*function).rows,
+                                 [=](const LineRow& row) { return row.position.file == file; });
+    });
+  }
+
+  std::vector<CodeRange> code() const {
+    if (info_.units.size() == 1) return {module_.code()};
+    std::vector<CodeRange> ranges;
+    ranges.reserve(functions_.size());
+    for (const Function* function : functions_) ranges.push_back(function->code);
+    return ranges;
+  }
+
   Die& with_ranges(Die& die, const std::vector<CodeRange>& ranges) {
     if (ranges.size() == 1) {
       return die.address(DW_AT_low_pc, ranges.front().start.value)
@@ -151,12 +179,25 @@ class UnitWriter {
     if (variable.index < window_layout::kMostVariables) {
       die.expression(DW_AT_location, location_through_word(std::move(word), variable.type->size));
     }
-    return with_position(die, variable.declared);
+    return variable.unit == unit_ ? with_position(die, variable.declared) : die;
+  }
+
+  // Also those of other units that this one does not hide, or GDB would find the host's stand-ins.
+  void write_module_variables() {
+    std::map<std::pair<std::string_view, std::string_view>, const Variable*> visible;
+    for (const Variable& variable : info_.variables) {
+      const Variable*& named = visible[{variable.scope, variable.name}];
+      if (named == nullptr || named->unit != unit_) named = &variable;
+    }
+    for (const Variable& variable : info_.variables) {
+      if (variable.unit == unit_ || visible.at({variable.scope, variable.name}) == &variable) {
+        write_module_variable(variable);
+      }
+    }
   }
 
   void write_module_variable(const Variable& variable) {
     if (variable.location.empty()) return;
-    if (is_builtin(variable) && module_.find_variable(variable.name, {}) != &variable) return;
     ByteWriter word;
     word.write<std::uint8_t>(DW_OP_const8u);
     word.write(window_layout::module_word(module_, variable));
@@ -206,6 +247,8 @@ class UnitWriter {
 
   const Module& module_;
   const DebugInfo& info_;
+  std::uint32_t unit_;
+  std::vector<const Function*> functions_;
   DwarfSections& out_;
   DieWriter& dies_;
   TypeWriter types_;
@@ -214,11 +257,18 @@ class UnitWriter {
 
 }  // namespace
 
-void write_unit(const Module& module, const std::string& source_folder, DwarfSections& out) {
+void write_units(const Module& module, const std::string& source_folder, DwarfSections& out) {
   const std::vector<FunctionInfo>& functions = module.info().functions;
   if (std::ranges::all_of(functions, [](const FunctionInfo& info) { return info.rows.empty(); }))
     return;
-  UnitWriter(module, out).write(source_folder);
+  const std::vector<std::string> paths = paths_for_gdb(module.info(), source_folder);
+  std::vector<std::uint32_t> main_files;
+  for (const SourceUnit& unit : module.info().units) {
+    main_files.push_back(main_file_of(unit, module.info()));
+  }
+  for (std::uint32_t unit = 0; unit < main_files.size(); ++unit) {
+    UnitWriter(module, unit, out).write(paths, main_files);
+  }
 }
 
 std::string linkage_name_for_gdb(const Function& function) {

@@ -1,4 +1,4 @@
-// Writes one module as one DWARF compilation unit.
+// Writes a module as one DWARF compilation unit for each of its sources.
 #pragma once
 
 #include <string>
@@ -14,7 +14,7 @@ struct DwarfSections {
   ByteWriter ranges;
 };
 
-void write_unit(const Module& module, const std::string& source_folder, DwarfSections& out);
+void write_units(const Module& module, const std::string& source_folder, DwarfSections& out);
 
 // The name that GDB should know a function by: its symbol, unless that has compilers' marks.
 std::string linkage_name_for_gdb(const Function& function);
