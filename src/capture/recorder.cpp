@@ -92,6 +92,7 @@ void Recorder::survey(const KernelCode& code, Device& device) {
   }
   map_ = MemoryMap(std::move(objects.memory));
   for (const auto& [address, variable] : variables_) reach(address);
+  for (const wire::Texture& texture : objects.textures) handles_.insert(texture.handle);
   if (code.uses_textures()) save_textures(objects, device);
   wants_tensor_maps_ = code.uses_tensor_maps();
   for (const wire::EncodedTensorMap& map : objects.tensor_maps) {
@@ -108,7 +109,8 @@ void Recorder::reach(std::uint64_t address) {
 void Recorder::reach_from_arguments(Device& device) {
   const Bytes& arguments = launch_.arguments;
   for_each_word(arguments, 0, arguments.size(), [&](std::uint64_t word) {
-    if (word == 0) return;
+    // On the simulator a handle is an address too, but the replay makes what lies there.
+    if (word == 0 || handles_.contains(word)) return;
     if (map_.find(word) == nullptr) map_.add(device.find_allocation(word));
     const wire::Range* range = map_.find(word);
     // It may point just past the end of something.

@@ -60,6 +60,7 @@ class Recorder {
   Launch launch_;
   MemoryMap map_{{}};
   std::map<std::uint64_t, ModuleVariable> variables_;  // by address
+  std::set<std::uint64_t> handles_;                    // of textures and surfaces
   std::set<std::uint64_t> reached_;
   std::vector<wire::Range> waiting_;
   bool wants_tensor_maps_ = false;

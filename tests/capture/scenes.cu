@@ -124,6 +124,11 @@ cudaArray_t filled(cudaArray_t array, int side) {
   return array;
 }
 
+__global__ void copy_row(cudaTextureObject_t line, cudaSurfaceObject_t surface, float* out) {
+  out[threadIdx.x] = tex1Dfetch<float>(line, threadIdx.x);
+  surf2Dwrite(out[threadIdx.x], surface, 4 * threadIdx.x, 0);
+}
+
 int textures() {
   const cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
   const auto new_array = [&] {
@@ -162,6 +167,7 @@ int textures() {
 
   float* out = on_device(ramp(16));
   sample<<<1, 16>>>(on_device(std::vector<Images>{images}), out);
+  copy_row<<<1, 16>>>(images.line, images.surface, on_device(std::vector<float>(16)));
   return finish(out, 16);
 }
 

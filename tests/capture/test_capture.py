@@ -59,6 +59,11 @@ def test_everything_that_a_kernel_can_reach_is_replayed(capture, scene, options)
     check(result.file).assert_clean()
 
 
+def test_handles_among_the_arguments_are_not_taken_for_pointers(capture, tmp_path):
+    assert_replays(capture("textures", "--kernel", "copy_row").file, "--save", tmp_path)
+    assert np.load(tmp_path / "copy_row.out.npy").tolist() == list(range(16))
+
+
 def test_on_fault_finds_the_launch_that_faults(capture):
     result = capture("fault", "--on-fault")
     assert result.returncode == 0 and "scatter, after 2 others" in result.stderr, result.stderr
