@@ -10,6 +10,7 @@
 #include "cli/capture/collector.hpp"
 #include "cli/commands.hpp"
 #include "cli/jit/environment.hpp"
+#include "cli/output_files.hpp"
 #include "cli/program.hpp"
 #include "cli/simulator.hpp"
 #include "device/server.hpp"
@@ -164,6 +165,9 @@ int capture_command(const Arguments& arguments) {
   CaptureRequest request = parse_capture_request(arguments);
   // A long run is not to be lost to a mistyped path.
   static_cast<void>(capture::LaunchWriter(request.wish.path));
+  Arguments inputs = request.command;
+  if (const auto on_path = find_program(inputs.front())) inputs.push_back(*on_path);
+  refuse_to_replace_input(request.wish.path, inputs, "Name another file with -o.");
   request.device = choose_device(request.device);
   ::setenv(jit::kLinesVariable, "1", 0);
   const std::string program =

@@ -104,6 +104,26 @@ def test_a_bad_output_path_is_told_before_the_program_runs(capture):
     assert (result.returncode, result.stdout) == (125, "") and "cannot write" in result.stderr
 
 
+@pytest.mark.parametrize(
+    "output, command",
+    [
+        ("a.cu", ["a.cu"]),
+        ("bin/app", ["./bin/app"]),
+        ("bin/app", ["app"]),
+        ("a.cu", ["app", "a.cu"]),
+    ],
+)
+def test_the_output_never_replaces_an_input(scenes, tmp_path, output, command):
+    (tmp_path / "bin").mkdir()
+    shutil.copy(scenes, tmp_path / "bin/app")
+    shutil.copy(SOURCE, tmp_path / "a.cu")
+    before = (tmp_path / output).read_bytes()
+    environment = {**os.environ, "PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
+    result = lanestep("capture", "-o", output, *command, "steps", cwd=tmp_path, env=environment)
+    assert result.returncode == 125 and "an output would replace it" in result.stderr
+    assert (tmp_path / output).read_bytes() == before
+
+
 def test_a_kernel_without_ptx_gets_a_clear_message(device, tmp_path):
     sources = [ROOT / "tests" / "run" / name for name in ("square.cu", "main.c")]
     program = nvcc.build(sources, "-gencode=arch=compute_90,code=sm_90", arch=None)
