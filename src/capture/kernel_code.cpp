@@ -1,66 +1,17 @@
 #include "capture/kernel_code.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <set>
 
+#include "capture/kernel_lookup.hpp"
 #include "ptx/module.hpp"
 #include "ptx/table.hpp"
-#include "support/demangle.hpp"
-#include "support/error.hpp"
 #include "support/toolkit_files.hpp"
 
 namespace lanestep::capture {
-namespace {
-
-std::string without_spaces(std::string text) {
-  std::erase(text, ' ');
-  return text;
-}
-
-// "scale<float>" and "scale" both name ns::scale<float>(float*).
-bool is_called(const std::string& symbol, const std::string& name) {
-  const std::string own = "::" + without_spaces(short_function_name(symbol));
-  const std::string wanted = "::" + without_spaces(name);
-  return own.ends_with(wanted) || own.substr(0, own.find('<')).ends_with(wanted) ||
-         without_spaces(demangle(symbol)) == without_spaces(name);
-}
-
-const ptx::Function* find_kernel(const ptx::Module& module, const std::string& name,
-                                 const std::string& where) {
-  std::vector<std::string> all;
-  std::vector<const ptx::Function*> found;
-  for (const ptx::Function& function : module.functions) {
-    if (!function.is_kernel || !function.is_defined) continue;
-    if (function.name == name) return &function;
-    const std::string symbol(function.name);
-    all.push_back(demangle(symbol));
-    if (is_called(symbol, short_function_name(name)) || is_called(symbol, name)) {
-      found.push_back(&function);
-    }
-  }
-  if (found.size() == 1) return found.front();
-  if (found.empty()) {
-    throw_bad_input(
-        fmt::format("{} has no kernel {}", where, short_function_name(name)),
-        fmt::format("It has: {}. A template is named with its arguments, as in 'fill<float>'.",
-                    all.empty() ? "none" : fmt::to_string(fmt::join(all, "; "))));
-  }
-  all.clear();
-  for (const ptx::Function* function : found) {
-    if (demangle(std::string(function->name)) == name) return function;
-    all.push_back(fmt::format("{} for {}", function->name, demangle(std::string(function->name))));
-  }
-  throw_bad_input(fmt::format("{} has several kernels called {}", where, name),
-                  fmt::format("Name one by its symbol: {}.", fmt::join(all, "; ")));
-}
-
-}  // namespace
 
 KernelCode::KernelCode(std::shared_ptr<const ptx::Module> module, const std::string& name,
                        const std::string& where)
-    : module_(std::move(module)), kernel_(find_kernel(*module_, name, where)) {
+    : module_(std::move(module)), kernel_(&find_kernel(*module_, name, where)) {
   std::vector<bool> seen(module_->functions.size());
   examine(*kernel_, seen);
   for (std::size_t index = 0; calls_through_pointers_ && index < seen.size(); ++index) {

@@ -31,8 +31,7 @@ struct ModuleVariable {
 
 class KernelCode {
  public:
-  // `name` is a symbol, or else what only one kernel is called in the source. Throws BadInput, with
-  // the kernels that there are; `where` names the module.
+  // As find_kernel() takes `name` and `where`.
   KernelCode(std::shared_ptr<const ptx::Module> module, const std::string& name,
              const std::string& where);
 

@@ -16,3 +16,7 @@ template <typename T>
 __global__ void fill(T value, T* out) {
   out[threadIdx.x] = value;
 }
+
+__global__ void mark(int* out) { *out = 1; }
+__global__ void mark(float* out) { *out = 2; }
+__global__ void mark(const float* in, float* out) { *out = in == nullptr ? 3 : *in; }

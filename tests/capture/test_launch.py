@@ -44,6 +44,15 @@ def test_a_template_is_instantiated(launch, tmp_path):
     np.testing.assert_array_equal(np.load(tmp_path / "out/fill.out.npy"), expected, strict=True)
 
 
+@pytest.mark.parametrize(
+    "words, value",
+    [("'mark(int*)'", 1), ("'mark( float * )'", 2), ("'mark(const float *,float*)' null", 3)],
+)
+def test_an_overload_is_named_by_its_parameters(launch, ptx, tmp_path, words, value):
+    assert launch(ptx, f"{words} zeros:1 --block 1").returncode == 0
+    assert np.load(tmp_path / "mark.out.npy").tolist() == [value]
+
+
 def test_structures_and_dynamic_shared_memory(launch, ptx, tmp_path):
     assert launch(ptx, "shift --block 1,2 --shared 16 0.5,-inf zeros:2").returncode == 0
     assert np.load(tmp_path / "shift.points.npy").tolist() == [[0.5, -np.inf], [1.5, -np.inf]]
@@ -73,6 +82,12 @@ def test_plain_ptx_needs_only_the_types_of_zeros(launch, tmp_path):
         ("axpy --block 2048 1 1 x.npy x.npy null", "1024"),
         ("axpy 1 1 x.npy x.npy null", "--block is needed"),
         ("saxpy --block 4", "It has: axpy; shift(float2, float2*)"),
+        ("mark --block 1 zeros:1", "several kernels called mark"),
+        (
+            "'mark(double*)' --block 1 zeros:1",
+            "It has: mark(int*); mark(float*); mark(float const*",
+        ),
+        ("'shift(int)' --block 1 1", "has no kernel shift(int)"),
     ],
 )
 def test_arguments_are_checked(launch, ptx, words, message):
