@@ -23,6 +23,7 @@ void KernelCode::examine(const ptx::Function& function, std::vector<bool>& seen)
   const std::size_t index = &function - module_->functions.data();
   if (seen[index]) return;
   seen[index] = true;
+  calls_malloc_ |= !function.is_defined && function.name.ends_with("malloc");
   for (const ptx::Instruction& instruction : function.instructions) {
     if (instruction.opcode == ptx::Opcode::Unknown) continue;
     uses_textures_ |= ptx::family_of(instruction.opcode) == ptx::Family::Image;
@@ -68,22 +69,6 @@ std::vector<std::string> KernelCode::source_paths() const {
   return {paths.begin(), paths.end()};
 }
 
-std::vector<ModuleVariable> KernelCode::variables() const {
-  std::vector<ModuleVariable> found;
-  std::set<std::string_view> names;
-  for (const ptx::Variable& variable : module_->variables) {
-    const bool in_memory =
-        variable.space == ptx::Space::Global || variable.space == ptx::Space::Const;
-    if (!in_memory || variable.size == 0 || !names.insert(variable.name).second) continue;
-    ModuleVariable& one = found.emplace_back(
-        ModuleVariable{std::string(variable.name), variable.size, variable.initial});
-    for (const ptx::Relocation& relocation : variable.relocations) {
-      if (relocation.kind == ptx::Relocation::Kind::Function) {
-        one.function_pointers.push_back({relocation.offset, relocation.size});
-      }
-    }
-  }
-  return found;
-}
+std::vector<ModuleVariable> KernelCode::variables() const { return variables_of(module_); }
 
 }  // namespace lanestep::capture

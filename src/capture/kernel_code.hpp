@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "capture/launch.hpp"
+#include "capture/layout.hpp"
 
 namespace lanestep::ptx {
 struct Function;
@@ -18,8 +19,11 @@ struct TypedParameter : Parameter {
   enum class Form { Unknown, Number, Pointer, Aggregate };
 
   Form form = Form::Unknown;
-  bool is_untyped = false;        // PTX calls it bits, which may be a float's
-  std::uint64_t target_size = 0;  // of what it points to; 0 if that is not known
+  bool is_untyped = false;  // PTX calls it bits, which may be a float's
+  bool points_to_const = false;
+  // Only debug information tells these.
+  Layout target;
+  std::optional<std::vector<Field>> fields;
 };
 
 struct ModuleVariable {
@@ -27,6 +31,8 @@ struct ModuleVariable {
   std::uint64_t size = 0;
   Bytes initial;
   std::vector<Span> function_pointers;  // among those
+  Layout layout;
+  std::vector<Field> fields;  // if they are known
 };
 
 class KernelCode {
@@ -48,6 +54,7 @@ class KernelCode {
   bool uses_textures() const { return uses_textures_; }
   bool uses_tensor_maps() const { return uses_tensor_maps_; }
   bool calls_through_pointers() const { return calls_through_pointers_; }
+  bool calls_malloc() const { return calls_malloc_; }
 
  private:
   void examine(const ptx::Function& function, std::vector<bool>& seen);
@@ -57,10 +64,12 @@ class KernelCode {
   bool uses_textures_ = false;
   bool uses_tensor_maps_ = false;
   bool calls_through_pointers_ = false;
+  bool calls_malloc_ = false;
 };
 
 // From what only the PTX and its debug information tell.
 std::vector<TypedParameter> parameters_of(const std::shared_ptr<const ptx::Module>& module,
                                           const ptx::Function& kernel);
+std::vector<ModuleVariable> variables_of(const std::shared_ptr<const ptx::Module>& module);
 
 }  // namespace lanestep::capture

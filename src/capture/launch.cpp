@@ -55,30 +55,20 @@ std::uint64_t Launch::pointer_in(const Parameter& parameter) const {
   return pointer;
 }
 
+const Region* Launch::region_at(std::uint64_t pointer) const {
+  const auto after = std::ranges::upper_bound(memory, pointer, {}, &Region::address);
+  return after != memory.begin() && pointer <= std::prev(after)->end() ? &*std::prev(after)
+                                                                       : nullptr;
+}
+
 const Parameter* Launch::parameter_into(const Region& region) const {
-  const auto found = std::ranges::find_if(
-      parameters, [&](const Parameter& one) { return region.contains(pointer_in(one)); });
-  return found != parameters.end() ? &*found : nullptr;
-}
-
-std::string Launch::name_of(const Region& region) const {
-  if (const Parameter* parameter = parameter_into(region)) {
-    return !parameter->name.empty() ? parameter->name
-                                    : fmt::format("argument {}", parameter - parameters.data() + 1);
+  const Parameter* past_its_end = nullptr;
+  for (const Parameter& parameter : parameters) {
+    const std::uint64_t pointer = pointer_in(parameter);
+    if (region.contains(pointer)) return &parameter;
+    if (pointer == region.end() && region_at(pointer) == &region) past_its_end = &parameter;
   }
-  if (!region.symbol.empty()) return "variable " + demangle(region.symbol);
-  return fmt::format("the {} at {:#x}", description_of(region.kind), region.address);
-}
-
-std::string Launch::output_file_of(const Region& region) const {
-  std::string name = region.symbol.empty() ? fmt::format("{:#x}", region.address) : region.symbol;
-  if (const Parameter* parameter = parameter_into(region)) {
-    name = !parameter->name.empty() ? parameter->name
-                                    : fmt::format("argument{}", parameter - parameters.data() + 1);
-  }
-  const std::string function = short_function_name(kernel);
-  return plain_file_name(
-      fmt::format("{:.100}.{:.100}.npy", function.substr(0, function.find('<')), name));
+  return past_its_end;
 }
 
 std::string Launch::title() const {
@@ -94,12 +84,6 @@ std::uint64_t Launch::memory_size() const {
     for (const Region& level : array.levels) total += level.size;
   }
   return total;
-}
-
-std::string plain_file_name(std::string name) {
-  std::ranges::replace_if(
-      name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '-'; }, '_');
-  return name.empty() || name[0] == '.' || name[0] == '-' ? '_' + name : name;
 }
 
 const char* description_of(wire::RangeKind kind) {

@@ -34,13 +34,15 @@ struct Span {
 
 struct Region : wire::Range {
   std::string symbol;  // of a variable
+  std::string name;    // of the member or variable that points into it, if that is known
   std::vector<Piece> pieces;
   // Bytes whose form is the device's own, which are neither loaded nor compared: tensor maps, and
   // the pointers to functions that a variable starts with.
   std::vector<Span> opaque;
 
-  // Of an array that `lanestep launch` was given.
+  // What it holds, if that is known.
   std::string element;
+  std::string dtype;  // if `element` does not say it all: see NpyArray
   std::vector<std::uint64_t> shape;
   bool column_major = false;
   bool is_output = false;  // it is saved even if it stays as it was
@@ -98,19 +100,14 @@ struct Launch {
 
   // The value of a parameter that could be a pointer, else 0.
   std::uint64_t pointer_in(const Parameter& parameter) const;
-  // The first that points into the region; null if none does.
+  // The one that it points into, or else just past; null if there is none.
+  const Region* region_at(std::uint64_t pointer) const;
+  // The first that points into the region, or else one just past it; null if none does.
   const Parameter* parameter_into(const Region& region) const;
-  // "out", "argument 2", "variable table" or "the tensor at 0x7f0000".
-  std::string name_of(const Region& region) const;
-  // "scale.out.npy"
-  std::string output_file_of(const Region& region) const;
   // "scale<float><<<(4,1,1),(256,1,1)>>>"
   std::string title() const;
   std::uint64_t memory_size() const;
 };
-
-// A name from a launch file, made so that it can only be an ordinary file of one folder.
-std::string plain_file_name(std::string name);
 
 // As reports call it: "tensor".
 const char* description_of(wire::RangeKind kind);

@@ -55,6 +55,12 @@ LaunchWriter::LaunchWriter(std::string path)
   append(header.view());
 }
 
+LaunchWriter::LaunchWriter(std::string path, const LaunchReader& earlier)
+    : LaunchWriter(std::move(path)) {
+  size_ = earlier.size_;
+  copy_to_draft(earlier.file_);
+}
+
 LaunchWriter::~LaunchWriter() {
   if (!draft_name_.empty()) ::unlink(draft_name_.c_str());
 }
@@ -70,16 +76,21 @@ void LaunchWriter::open_draft() {
   draft_name_ = name;
 }
 
+void LaunchWriter::copy_to_draft(const Descriptor& committed) {
+  off_t done = ::lseek(file_.get(), 0, SEEK_CUR);
+  while (static_cast<std::uint64_t>(done) < size_) {
+    if (::sendfile(file_.get(), committed.get(), &done, size_ - done) <= 0) {
+      throw_errno("write " + path_);
+    }
+  }
+}
+
 void LaunchWriter::append(ByteView bytes) {
   if (is_committed_) {
     const Descriptor committed = std::move(file_);
     open_draft();
     is_committed_ = false;
-    for (off_t done = 0; static_cast<std::uint64_t>(done) < size_;) {
-      if (::sendfile(file_.get(), committed.get(), &done, size_ - done) <= 0) {
-        throw_errno("write " + path_);
-      }
-    }
+    copy_to_draft(committed);
   }
   if (!write_all(file_.get(), text_of(bytes))) throw_errno("write " + path_);
   size_ += bytes.size();

@@ -18,11 +18,15 @@ inline constexpr std::uint32_t kFormatVersion = 1;
 // By its first bytes, or if those are damaged, by the name of a file that is no program.
 bool is_launch_file(const std::string& path);
 
+class LaunchReader;
+
 // Nothing appears at the path before commit(), and nothing is left if that never comes.
 class LaunchWriter {
  public:
   // Throws at once if the path cannot be written.
   explicit LaunchWriter(std::string path);
+  // Goes on from a file that was committed, whose blobs stay valid.
+  LaunchWriter(std::string path, const LaunchReader& earlier);
   LaunchWriter(const LaunchWriter&) = delete;
   ~LaunchWriter();
 
@@ -33,6 +37,7 @@ class LaunchWriter {
 
  private:
   void open_draft();
+  void copy_to_draft(const Descriptor& committed);
   void append(ByteView bytes);
 
   std::string path_;
@@ -55,6 +60,8 @@ class LaunchReader {
   void verify() const;
 
  private:
+  friend class LaunchWriter;
+
   Bytes read_stored(std::uint64_t offset, std::uint64_t size) const;
   [[noreturn]] void throw_damaged(const std::string& how) const;
 

@@ -27,7 +27,8 @@ void fields(auto& field, Source& x) { field("path", x.path), field("text", x.tex
 void fields(auto& field, Region& x) {
   field("address", x.address), field("size", x.size), field("kind", x.kind);
   field("symbol", x.symbol), field("pieces", x.pieces), field("opaque", x.opaque);
-  field("element", x.element), field("shape", x.shape);
+  field("name", x.name), field("element", x.element), field("dtype", x.dtype);
+  field("shape", x.shape);
   field("column_major", x.column_major), field("is_output", x.is_output);
 }
 

@@ -9,8 +9,11 @@
 namespace lanestep::capture {
 
 struct NpyArray {
-  const Element* element = nullptr;  // null for records, which are taken as bytes
-  std::vector<std::uint64_t> shape;  // complex numbers are a last axis of two floats
+  const Element* element = nullptr;  // a complex number is two floats; null for records and such
+  // As the header has it, in Python: "'<c8'" or "[('a', '<f4'), ('b', '<i4')]".
+  std::string dtype;
+  std::uint64_t item_size = 0;
+  std::vector<std::uint64_t> shape;
   bool column_major = false;
   ByteView data;
 };
@@ -18,8 +21,13 @@ struct NpyArray {
 // `name` is for messages. Throws BadInput.
 NpyArray parse_npy(ByteView file, const std::string& name);
 
+// "'<f4'"; that of bytes for null.
+std::string npy_dtype(const Element* element);
+// "(2,3,)"
+std::string npy_shape(const std::vector<std::uint64_t>& shape);
+
 // What precedes the data.
-std::string npy_header(const Element& element, const std::vector<std::uint64_t>& shape,
+std::string npy_header(const std::string& dtype, const std::vector<std::uint64_t>& shape,
                        bool column_major);
 
 }  // namespace lanestep::capture

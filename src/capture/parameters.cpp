@@ -1,7 +1,5 @@
 // A kernel's parameters get their types from the best there is: debug information, a mangled
 // name, or PTX's own types, which do not tell a pointer from a number.
-#include <algorithm>
-
 #include "capture/element.hpp"
 #include "capture/kernel_code.hpp"
 #include "ptx/module.hpp"
@@ -13,64 +11,8 @@ namespace {
 
 using Form = TypedParameter::Form;
 
-const Element* element_named(std::string_view type) {
-  constexpr std::pair<std::string_view, std::string_view> kTypes[] = {
-      {"bool", "bool"},
-      {"char", "int8"},
-      {"signed char", "int8"},
-      {"unsigned char", "uint8"},
-      {"short", "int16"},
-      {"unsigned short", "uint16"},
-      {"int", "int32"},
-      {"unsigned int", "uint32"},
-      {"long", "int64"},
-      {"unsigned long", "uint64"},
-      {"long long", "int64"},
-      {"unsigned long long", "uint64"},
-      {"float", "float32"},
-      {"double", "float64"},
-      {"__half", "float16"},
-      {"__half2", "float16"},
-      {"c10::Half", "float16"},
-      {"__nv_bfloat16", "bfloat16"},
-      {"__nv_bfloat162", "bfloat16"},
-      {"c10::BFloat16", "bfloat16"},
-      {symbols::kBfloat16Name, "bfloat16"}};
-  for (const auto& [spelling, element] : kTypes) {
-    if (spelling == type) return find_element(element);
-  }
-  return nullptr;
-}
-
-// An aggregate of one kind of number, such as float4, counts as that.
-const Element* element_of(const symbols::Type& dressed) {
-  using enum symbols::TypeKind;
-  const symbols::Type& type = dressed.bare();
-  if (const Element* known = element_named(type.name); known != nullptr && type.kind >= Float) {
-    return known;
-  }
-  switch (type.kind) {
-    case Bool:
-      return find_element('b', type.size);
-    case Signed:
-    case Enum:
-      return find_element('i', type.size);
-    case Unsigned:
-      return find_element('u', type.size);
-    case Float:
-      return find_element('f', type.size);
-    case Array:
-      return element_of(*type.target);
-    case Struct: {
-      const Element* first = type.members.empty() ? nullptr : element_of(*type.members[0].type);
-      const auto is_same = [&](const symbols::Member& one) {
-        return element_of(*one.type) == first;
-      };
-      return std::ranges::all_of(type.members, is_same) ? first : nullptr;
-    }
-    default:
-      return nullptr;
-  }
+bool is_const(const symbols::Type& type) {
+  return type.kind == symbols::TypeKind::Const || (&type != &type.bare() && is_const(*type.target));
 }
 
 void set_element(TypedParameter& parameter, const Element* element) {
@@ -98,13 +40,15 @@ bool describe_by_debug_information(std::vector<TypedParameter>& parameters,
     const symbols::Type* type = variables[index]->type;
     parameter.name = variables[index]->name;
     parameter.type = type->spelling();
+    parameter.fields = fields_of(*type, parameter.name);
     const symbols::TypeKind kind = type->bare().kind;
     if (kind == symbols::TypeKind::Pointer || kind == symbols::TypeKind::Reference) {
       type = type->bare().target;
       parameter.form = Form::Pointer;
-      parameter.target_size = type->bare().size;
+      parameter.target = layout_of(*type);
+      parameter.points_to_const = is_const(*type);
     }
-    set_element(parameter, element_of(*type));
+    set_element(parameter, layout_of(*type).element);
   }
   return true;
 }
@@ -133,6 +77,7 @@ bool describe_by_name(std::vector<TypedParameter>& parameters, const std::string
     TypedParameter& parameter = parameters[index];
     std::string_view type = parameter.type = types[index];
     if (type.ends_with('*')) parameter.form = Form::Pointer;
+    parameter.points_to_const = type.ends_with(" const*") || type.ends_with(" const volatile*");
     for (const std::string_view suffix : {"*", " volatile", " const"}) {
       if (type.ends_with(suffix)) type.remove_suffix(suffix.size());
     }

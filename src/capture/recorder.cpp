@@ -6,6 +6,8 @@
 #include <cstring>
 #include <filesystem>
 
+#include "capture/output_names.hpp"
+#include "capture/region_types.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/provided_sources.hpp"
@@ -76,10 +78,11 @@ void Recorder::save_inputs(const KernelCode& code, const std::string& folder, De
     launch_.memory.push_back(std::move(region));
   }
   std::ranges::sort(launch_.memory, {}, &Region::address);
-  note_limits(code);
   if (const std::string wrong = inconsistency_in(launch_); !wrong.empty()) {
     throw_unsupported("the launch could not be replayed: " + wrong);
   }
+  describe_regions(code.parameters(), variables_, device, launch_);
+  note_limits(code);
 }
 
 void Recorder::survey(const KernelCode& code, Device& device) {
@@ -188,7 +191,7 @@ std::vector<std::uint64_t> Recorder::find_tensor_maps(ByteView bytes, std::uint6
 void Recorder::note_limits(const KernelCode& code) {
   std::vector<std::string> pooled;
   for (const Region& region : launch_.memory) {
-    if (region.kind == wire::RangeKind::Pool) pooled.push_back(launch_.name_of(region));
+    if (region.kind == wire::RangeKind::Pool) pooled.push_back(name_of(launch_, region));
   }
   if (!pooled.empty()) {
     launch_.notes.push_back(fmt::format(
@@ -200,6 +203,11 @@ void Recorder::note_limits(const KernelCode& code) {
     launch_.notes.emplace_back(
         "the kernel calls through pointers. Virtual calls and initialised variables are replayed, "
         "but not a function's address that was passed or stored while the program ran");
+  }
+  if (code.calls_malloc()) {
+    launch_.notes.emplace_back(
+        "the kernel calls malloc, which gives other addresses in a replay, so any that it stores "
+        "will differ");
   }
 }
 

@@ -11,9 +11,13 @@ inline constexpr char kCodeVariable[] = "LANESTEP_REPLAY_CODE";
 inline constexpr char kKernelVariable[] = "LANESTEP_REPLAY_KERNEL";
 // Variables that do not get their saved values, between spaces.
 inline constexpr char kOwnVariablesVariable[] = "LANESTEP_REPLAY_OWN_VARIABLES";
+// Those that the image has under another symbol, as OLD=NEW between spaces.
+inline constexpr char kNewSymbolsVariable[] = "LANESTEP_REPLAY_NEW_SYMBOLS";
 // A folder to save the outputs in.
 inline constexpr char kSaveVariable[] = "LANESTEP_REPLAY_SAVE";
-// If not empty, outputs that differ from the saved ones make the exit status 1.
-inline constexpr char kMustMatchVariable[] = "LANESTEP_REPLAY_MUST_MATCH";
+// If not empty, `lanestep launch` has just made the file, so there is nothing to compare with.
+inline constexpr char kIsNewVariable[] = "LANESTEP_REPLAY_IS_NEW";
+// If not empty, the file is given the outcome and the outputs of this run.
+inline constexpr char kKeepVariable[] = "LANESTEP_REPLAY_KEEP";
 
 }  // namespace lanestep::capture::replay

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "capture/output_names.hpp"
 #include "capture/recorder.hpp"
 #include "cli/capture/launch_arguments.hpp"
 #include "cli/capture/nameless_file.hpp"
@@ -21,11 +22,10 @@ namespace fs = std::filesystem;
 
 constexpr const char* kUsage =
     "Usage: lanestep launch FILE KERNEL [OPTIONS] [ARGS...] [-- MORE OPTIONS]\n\n"
-    "Runs one kernel of a .cu or .ptx file on the simulated GPU, with no host program. Each of "
-    "ARGS\n"
-    "is a number, a .npy file, zeros:SIZE[:TYPE] or null. Zeroed arrays, and those that the "
-    "kernel\n"
-    "changes, are saved as KERNEL.PARAMETER.npy. MORE OPTIONS are those of run, check or GDB.";
+    "Runs one kernel of a .cu or .ptx file on the simulated GPU, with no host program. Each of\n"
+    "ARGS is a number, a .npy file, zeros:SIZE[:TYPE] or null. The arrays that the kernel may\n"
+    "write are saved as KERNEL.PARAMETER.npy. MORE OPTIONS are those of run, check or GDB.\n"
+    "The status is 2 if the kernel faults.";
 
 struct LaunchRequest {
   Arguments words;  // FILE KERNEL ARGS...
@@ -69,7 +69,7 @@ LaunchRequest parse_launch_request(const Arguments& arguments) {
   });
   parser.add_value("--save", "FOLDER", "where the outputs go (the current folder)",
                    [&](Text text) { request.save_folder = text; });
-  parser.add_value("--output", "FILE", "also keeps the launch as a launch file",
+  parser.add_value("--output", "FILE", "also keeps the launch and its outputs as a launch file",
                    [&](Text text) { request.kept_file = text; });
   parser.add_value("-o", "FILE", "the same", [&](Text text) { request.kept_file = text; });
   parser.add_flag("--debug", "runs it in GDB", [&] { choose(debug_command); });
@@ -80,7 +80,20 @@ LaunchRequest parse_launch_request(const Arguments& arguments) {
   if (end != arguments.end()) request.passed_on.assign(end + 1, arguments.end());
   // The parser would take it for an option.
   std::ranges::replace(own, std::string("-inf"), std::string(" -inf"));
-  request.words = parser.parse_all(own);
+  request.words = parser.parse_known(own);
+  const auto unknown = std::ranges::find_if(
+      request.words, [](const std::string& word) { return word.starts_with("--"); });
+  if (unknown != request.words.end()) {
+    throw_bad_input("unknown option " + *unknown,
+                    "Add --help to see the options. Those of run, check and GDB go last, after "
+                    "`--`, as in `-- --seed 1`.");
+  }
+  request.words = parser.parse_all(request.words);
+  // It would escape the check that no output replaces an input.
+  if (std::ranges::any_of(request.passed_on,
+                          [](Text word) { return word.starts_with("--save"); })) {
+    throw_bad_input("--save is an option of launch itself", "Put it before `--`.");
+  }
   if (request.words.size() < 2) {
     throw_bad_input("a file and a kernel's name are needed", "Add --help to see the usage.");
   }
@@ -92,13 +105,19 @@ LaunchRequest parse_launch_request(const Arguments& arguments) {
 }
 
 void refuse_to_overwrite_inputs(const LaunchRequest& request, const capture::Launch& launch) {
+  const fs::path kept = (fs::current_path() / request.kept_file).lexically_normal();
   Arguments outputs{request.kept_file};
-  for (const capture::Region& region : launch.memory) {
-    outputs.push_back(fs::path(request.save_folder) / launch.output_file_of(region));
+  for (const std::string& name : capture::output_files_of(launch)) {
+    const fs::path output = fs::path(request.save_folder) / name;
+    if (fs::absolute(output).lexically_normal() == kept) {
+      throw_bad_input(request.kept_file + " is where an array goes", "Name another file with -o.");
+    }
+    outputs.push_back(output);
   }
+  Arguments inputs = request.words;
+  inputs.insert(inputs.end(), request.passed_on.begin(), request.passed_on.end());
   for (const std::string& output : outputs) {
-    refuse_to_replace_input(output, request.words,
-                            "Rename it, or put the outputs elsewhere with --save.");
+    refuse_to_replace_input(output, inputs, "Rename it, or put the outputs elsewhere with --save.");
   }
 }
 
@@ -134,6 +153,8 @@ int launch_command(const Arguments& arguments) {
     temporary = write_temporary_launch(request);
   } else {
     write_launch(request, request.kept_file);
+    // A debugger can change the outputs, and a checker goes on past a fault.
+    if (request.command == run_command) replay_keeps_outputs();
   }
   Arguments words{"--save", request.save_folder};
   words.insert(words.end(), request.passed_on.begin(), request.passed_on.end());

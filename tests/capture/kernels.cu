@@ -20,3 +20,51 @@ __global__ void fill(T value, T* out) {
 __global__ void mark(int* out) { *out = 1; }
 __global__ void mark(float* out) { *out = 2; }
 __global__ void mark(const float* in, float* out) { *out = in == nullptr ? 3 : *in; }
+
+template <typename... T>
+__global__ void sizes(T*... out) {
+  ((*out = sizeof(T)), ...);
+}
+template __global__ void sizes(int*, double*);
+
+__global__ void relu(float* x) { x[threadIdx.x] = fmaxf(x[threadIdx.x], 0); }
+
+struct alignas(16) Padded {
+  float x, y, z;
+};
+struct Gapped {
+  float x;
+  alignas(8) float y;
+  float z;
+};
+struct Bits {
+  int x : 4, y : 9, z : 3;
+};
+struct Base {
+  char x;
+};
+struct Mixed : Base {
+  double y;
+  short z;
+};
+union Either {
+  float x, y, z;
+  double wide;
+};
+
+template <typename T>
+__global__ void members(T value, float* out) {
+  out[0] = value.x, out[1] = value.y, out[2] = value.z;
+}
+template __global__ void members(Padded, float*);
+template __global__ void members(Gapped, float*);
+template __global__ void members(Bits, float*);
+template __global__ void members(Mixed, float*);
+template __global__ void members(Either, float*);
+
+struct Record {
+  float weight;
+  short count;
+};
+
+__global__ void tally(Record* records) { records[threadIdx.x].count += 1 + threadIdx.x; }

@@ -68,8 +68,15 @@ def test_on_fault_finds_the_launch_that_faults(capture):
     result = capture("fault", "--on-fault")
     assert result.returncode == 0 and "scatter, after 2 others" in result.stderr, result.stderr
     replay = lanestep("run", result.file)
-    assert replay.returncode == 1 and "ILLEGAL_ADDRESS, as it did on" in replay.stderr
+    assert replay.returncode == 2 and "ILLEGAL_ADDRESS, as it did on" in replay.stderr
     assert lines_of(check(result.file).only()) == marked_lines(SOURCE, "scatter")
+
+
+def test_run_takes_the_device_option_of_the_other_commands(capture):
+    file = capture("steps").file
+    assert_replays("--device=sim", file)
+    result = lanestep("run", "--device=gpu", file)
+    assert result.returncode == 125 and "uses only the simulator" in result.stderr
 
 
 def test_stop_ends_the_program(capture):
@@ -141,6 +148,8 @@ def test_source_reruns_the_inputs_with_an_edited_kernel(capture, tmp_path):
     page = (ROOT / "docs" / "capture.md").read_text()
     shown = page.split("lanestep: the outputs differ")[1].split("\n", 1)[1].split("```")[0]
     assert "element 700" in shown and shown in result.stderr
+    report = check(file, "--source", edited)
+    assert (report.status, report.findings) == (1, []) and shown in report.text
 
     edited.write_text(SAXPY % " + x[i - 1]")
     assert f"--source {edited}" in check(file, "--source", edited).only()["debug_command"]

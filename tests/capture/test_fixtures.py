@@ -78,7 +78,7 @@ def test_memory_is_at_the_addresses_of_the_gpu_and_time_runs_backwards(debug, tm
 
 def test_the_launch_that_faulted_on_the_gpu_faults_here():
     result = lanestep("run", FIXTURES / "fault.launch")
-    assert result.returncode == 1 and "ILLEGAL_ADDRESS, as it did on the NVIDIA" in result.stderr
+    assert result.returncode == 2 and "ILLEGAL_ADDRESS, as it did on the NVIDIA" in result.stderr
 
 
 @pytest.mark.needs("simulator")

@@ -9,8 +9,10 @@ from harness import nvcc
 from harness.check import FOUND, marked_lines
 from harness.product import lanestep
 
+FAILED = 2
 SOURCE = Path(__file__).with_name("kernels.cu")
 X = np.arange(12, dtype=np.float32).reshape(3, 4)
+RECORD = np.dtype([("weight", "f4"), ("count", "i2")], align=True)
 
 
 @pytest.fixture(scope="module")
@@ -58,9 +60,84 @@ def test_structures_and_dynamic_shared_memory(launch, ptx, tmp_path):
     assert np.load(tmp_path / "shift.points.npy").tolist() == [[0.5, -np.inf], [1.5, -np.inf]]
 
 
+@pytest.mark.parametrize("structure", ["Padded", "Gapped", "Bits", "Mixed"])
+def test_a_structure_is_given_member_by_member(launch, ptx, tmp_path, structure):
+    result = launch(ptx, f"'members<{structure}>' --block 1 -8,200,3 zeros:3")
+    assert result.returncode == 0, result.stderr
+    assert np.load(tmp_path / "members.out.npy").tolist() == [-8, 200, 3]
+
+
+def test_parameters_of_one_name_get_a_file_each(launch, ptx, tmp_path):
+    assert launch(ptx, "sizes --block 1 zeros:1 zeros:1").returncode == 0
+    saved = {file.name: np.load(file).tolist() for file in tmp_path.glob("sizes.*")}
+    assert saved == {"sizes.argument1.npy": [4], "sizes.argument2.npy": [8]}
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("name", ["weight", "descr", "é", "重"])
+@pytest.mark.filterwarnings("ignore:Stored array in format")
+def test_records_come_back_as_they_went(launch, ptx, tmp_path, order, name):
+    records = np.ones((2, 3), np.dtype([(name, "f4"), ("count", "i2")], align=True), order)
+    np.save(tmp_path / "records.npy", records)
+    result = launch(ptx, "tally --block 2 records.npy")
+    assert ("records.npy is in Fortran order" in result.stderr) == (order == "F")
+    records["count"][0, 0] = 2
+    records["count"][(0, 1) if order == "C" else (1, 0)] = 3
+    saved = np.load(tmp_path / "tally.records.npy")
+    np.testing.assert_array_equal(saved, records, strict=True)
+    assert saved.flags.f_contiguous == (order == "F")
+
+
+def test_complex_numbers_come_back_complex(launch, ptx, tmp_path):
+    np.save(tmp_path / "points.npy", np.zeros(2, np.complex64))
+    assert launch(ptx, "shift --block 1 --shared 8 1,2 points.npy").returncode == 0
+    expected = np.array([1 + 2j, 0], np.complex64)
+    np.testing.assert_array_equal(np.load(tmp_path / "shift.points.npy"), expected, strict=True)
+
+
+def test_zeroed_structures_are_saved_as_records(launch, ptx, tmp_path):
+    assert launch(ptx, "tally --block 2 zeros:2").returncode == 0
+    expected = np.array([(0, 1), (0, 2)], RECORD)
+    np.testing.assert_array_equal(np.load(tmp_path / "tally.records.npy"), expected, strict=True)
+
+
+def test_no_output_of_an_earlier_run_is_left(launch, ptx, tmp_path):
+    np.save(tmp_path / "relu.x.npy", -X)
+    assert launch(ptx, "relu --block 12 x.npy").returncode == 0
+    assert np.array_equal(np.load(tmp_path / "relu.x.npy"), X)
+    assert launch(ptx, "relu --block 12 7").returncode == 125
+    assert (tmp_path / "relu.x.npy").exists()
+    assert launch(ptx, "relu --block 13 x.npy").returncode == FAILED
+    assert not (tmp_path / "relu.x.npy").exists()
+
+    for squares in ("zeros:1", "null"):
+        assert launch(ptx, f"axpy --block 1 1 1 x.npy x.npy {squares}").returncode == 0
+        assert (tmp_path / "axpy.squares.npy").exists() == (squares != "null")
+
+
+def test_a_kept_launch_has_its_outputs(launch, ptx, tmp_path):
+    kept, edited = tmp_path / "a.launch", tmp_path / "edited.cu"
+    assert "compare" not in launch(ptx, "relu --block 4 x.npy -o a.launch").stderr
+    edited.write_text("__global__ void relu(float* x) { x[threadIdx.x] += 7; }")
+    result = lanestep("run", kept, "--source", edited)
+    assert result.returncode == 1 and "element 0 of x is 7, and was 0" in result.stderr
+
+    assert launch(ptx, "axpy --block 4 4 2 x.npy x.npy null -o a.launch").returncode == 0
+    result = lanestep("run", kept)
+    assert result.returncode == 0 and "outputs match" in result.stderr
+
+    assert launch(ptx, "relu --block 13 x.npy -o a.launch").returncode == FAILED
+    result = lanestep("run", kept)
+    assert result.returncode == FAILED and "ILLEGAL_ADDRESS, as it did" in result.stderr
+
+    assert launch(ptx, "relu --block 4 x.npy -o a.launch --check").returncode == 0
+    assert "no outputs to compare with" in lanestep("run", kept).stderr
+
+
 def test_plain_ptx_needs_only_the_types_of_zeros(launch, tmp_path):
     plain = nvcc.build(SOURCE, "--ptx", output="plain.ptx")
     assert "Add a type" in launch(plain, "axpy --block 12 12 2 x.npy zeros:12 null").stderr
+    assert "members are not known" in launch(plain, "shift --block 1 1,2 zeros:2:float32").stderr
     assert launch(plain, "axpy --block 12 12 2 x.npy zeros:12:float32 null").returncode == 0
     assert np.array_equal(np.load(tmp_path / "axpy.argument4.npy"), 2 * X.ravel())
 
@@ -82,6 +159,14 @@ def test_plain_ptx_needs_only_the_types_of_zeros(launch, tmp_path):
         ("axpy --block 2048 1 1 x.npy x.npy null", "1024"),
         ("axpy 1 1 x.npy x.npy null", "--block is needed"),
         ("saxpy --block 4", "It has: axpy; shift(float2, float2*)"),
+        ("'members<Padded>' --block 1 1,2,3,4 zeros:3", "wants 3 numbers"),
+        ("'members<Bits>' --block 1 8,0,0 zeros:3", "8 does not fit the 4 bits of value.x"),
+        ("'members<Either>' --block 1 1,2 zeros:3", "Give a .npy file of its 8 bytes"),
+        ("tally --block 1 x.npy", "wants structures of 8 bytes"),
+        ("relu --block 1 x.npy --seed 1", "as in `-- --seed 1`"),
+        ("relu --block 1 x.npy -- --save .", "Put it before `--`"),
+        ("relu --block 1 x.npy -o relu.x.npy", "is where an array goes"),
+        ("relu --block 1 zeros:1 -o x.npy -- --source x.npy", "an output would replace it"),
         ("mark --block 1 zeros:1", "several kernels called mark"),
         (
             "'mark(double*)' --block 1 zeros:1",

@@ -8,6 +8,7 @@
 #include "capture/launch_file.hpp"
 #include "capture/manifest.hpp"
 #include "capture/npy.hpp"
+#include "capture/output_names.hpp"
 #include "check/report/suppressions.hpp"
 #include "debug/core/core_state.hpp"
 #include "debug/expression/expression.hpp"
@@ -99,9 +100,9 @@ void parse_capture(ByteView bytes) {
   const capture::Launch launch = capture::from_manifest(text_of(bytes));
   launch.title();
   for (const capture::Region& region : launch.memory) {
-    launch.name_of(region);
-    launch.output_file_of(region);
+    capture::name_of(launch, region);
   }
+  capture::output_files_of(launch);
 }
 
 // Every register and byte has a value, and some are the awkward ones.

@@ -5,10 +5,12 @@
 #include <algorithm>
 
 #include "capture/npy.hpp"
+#include "capture/region_types.hpp"
 #include "image/mapped_file.hpp"
 #include "support/address_map.hpp"
 #include "support/demangle.hpp"
 #include "support/error.hpp"
+#include "support/notice.hpp"
 #include "support/split.hpp"
 #include "wire/codec.hpp"
 
@@ -49,6 +51,16 @@ void require_elements(const TypedParameter& parameter, const Element* given) {
                                       : fmt::format("Convert it with astype('{}').", wanted->name));
 }
 
+// Other items would put the members in the wrong places.
+void require_records(const capture::Layout& wanted, const capture::NpyArray& array) {
+  if (wanted.dtype.empty() || !wanted.shape.empty() || array.item_size == 1) return;
+  if (array.element == nullptr && array.item_size == wanted.size) return;
+  throw_bad_input(
+      fmt::format("its dtype is {}, and the kernel wants structures of {} bytes", array.dtype,
+                  wanted.size),
+      "Give a structured array with the same padding, as zeros:SIZE saves one, or bytes as uint8.");
+}
+
 const Element& element_called(std::string_view name) {
   if (const Element* element = find_element(name)) return *element;
   std::vector<std::string_view> names;
@@ -80,11 +92,20 @@ class Binder {
     const image::MappedFile mapped(path);
     const capture::NpyArray array = capture::parse_npy(mapped.bytes(), path);
     require_elements(parameter, array.element);
+    require_records(parameter.target, array);
     if (array.data.empty()) return Bytes(parameter.size);
+    if (array.column_major) {
+      notice(
+          fmt::format("{} is in Fortran order, so the kernel gets it column by column. "
+                      "numpy.ascontiguousarray gives rows.",
+                      path));
+    }
     capture::Region& region = add_region(array.data.size());
     region.element = array.element != nullptr ? array.element->name : "";
+    if (array.dtype != capture::npy_dtype(array.element)) region.dtype = array.dtype;
     region.shape = array.shape;
     region.column_major = array.column_major;
+    region.is_output = !parameter.points_to_const;
     for (std::uint64_t offset = 0; offset < region.size; offset += capture::kPieceSize) {
       const std::uint64_t size = std::min(capture::kPieceSize, region.size - offset);
       region.pieces.push_back({file_.add(array.data.subspan(offset, size))});
@@ -98,26 +119,24 @@ class Binder {
     if (parts.size() > 3) throw_bad_input("it has too many parts", "Write zeros:SIZE[:TYPE].");
     std::vector<std::uint64_t> shape = parse_sizes(std::string(parts[1]), kLargestArray);
     const Element* element = find_element(parameter.element);
+    capture::Layout item = parameter.target;
     if (parts.size() == 3) {
       element = &element_called(parts[2]);
       require_elements(parameter, element);
-    } else if (element == nullptr && parameter.target_size == 0) {
+      item = {};
+    }
+    if (item.size == 0 && element == nullptr) {
       throw_bad_input("the kernel does not say what it points to",
                       fmt::format("Add a type, as in {}:float32.", word));
-    } else {
-      // A structure's members, or else its bytes, are one more axis.
-      if (element == nullptr) element = find_element("uint8");
-      if (parameter.target_size > element->size)
-        shape.push_back(parameter.target_size / element->size);
     }
-    std::uint64_t size = element->size;
+    if (item.size == 0) item = {element->size, element};
+    std::uint64_t size = item.size;
     for (const std::uint64_t side : shape) {
       if (side > kLargestArray / size) throw_bad_input("it is larger than any GPU's memory");
       size *= side;
     }
     capture::Region& region = add_region(size);
-    region.element = element->name;
-    region.shape = std::move(shape);
+    capture::set_layout(region, item, std::move(shape));
     region.is_output = true;
     if (const std::uint64_t whole = size / capture::kPieceSize; whole != 0) {
       region.pieces.assign(whole, {file_.add(Bytes(capture::kPieceSize))});
@@ -149,21 +168,54 @@ class Binder {
 
   // "1.5,2" for a float2.
   static Bytes aggregate(const TypedParameter& parameter, const std::string& word) {
-    const Element* element = find_element(parameter.element);
-    if (element == nullptr) {
-      throw_bad_input("the kernel wants a structure",
-                      fmt::format("Give a .npy file of its {} bytes.", parameter.size));
+    const std::vector<capture::Field> fields = members_of(parameter);
+    const std::vector<std::string_view> parts = split(word, ',');
+    if (parts.size() != fields.size()) {
+      throw_bad_input(fmt::format("the kernel wants {} numbers, between commas", fields.size()),
+                      fields.empty() ? "Write '' for an empty structure." : "");
     }
-    Bytes bytes;
-    for (const std::string_view part : split(word, ',')) {
-      const Bytes member = parsed(*element, std::string(part));
-      bytes.insert(bytes.end(), member.begin(), member.end());
-    }
-    if (bytes.size() != parameter.size) {
-      throw_bad_input(fmt::format("the kernel wants {} numbers, between commas",
-                                  parameter.size / element->size));
+    Bytes bytes(parameter.size);
+    for (std::size_t index = 0; index < parts.size(); ++index) {
+      store(fields[index], std::string(parts[index]), bytes);
     }
     return bytes;
+  }
+
+  static std::vector<capture::Field> members_of(const TypedParameter& parameter) {
+    if (parameter.fields) return *parameter.fields;
+    // Its name may tell, as that of __half2 does.
+    const Element* element = find_element(parameter.element);
+    if (element == nullptr) {
+      throw_bad_input(
+          "the kernel wants a union, or a structure whose members are not known",
+          fmt::format("Give a .npy file of its {} bytes. A structure's members are known "
+                      "if it is built with -G and all its parameters have names.",
+                      parameter.size));
+    }
+    std::vector<capture::Field> fields;
+    for (std::uint64_t offset = 0; offset < parameter.size; offset += element->size) {
+      fields.push_back({.offset = offset, .element = element});
+    }
+    return fields;
+  }
+
+  static void store(const capture::Field& field, const std::string& text, Bytes& bytes) {
+    if (field.element == nullptr) {
+      if (text == "null") return;
+      throw_bad_input(field.name + " is a pointer, which inside a structure can only be null",
+                      "Make it a parameter of its own, or capture a program's launch.");
+    }
+    const Bytes value = parsed(*field.element, text);
+    const auto bit = [&](std::size_t index) { return value.at(index / 8) >> index % 8 & 1; };
+    const std::size_t width = field.bit_size != 0 ? field.bit_size : 8 * value.size();
+    for (std::size_t index = width; index < 8 * value.size(); ++index) {
+      if (bit(index) == (field.element->kind == 'i' ? bit(width - 1) : 0)) continue;
+      throw_bad_input(fmt::format("{} does not fit the {} bits of {}", text, width, field.name));
+    }
+    for (std::size_t index = 0; index < width; ++index) {
+      const std::size_t place = 8 * field.offset + field.bit_offset + index;
+      bytes.at(place / 8) |= bit(index) << place % 8;
+    }
   }
 
   static Bytes number(const TypedParameter& parameter, const std::string& word) {

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "capture/launch_file.hpp"
+#include "capture/output_names.hpp"
 #include "capture/replay_settings.hpp"
 #include "cli/capture/nameless_file.hpp"
 #include "cli/capture/ptx_build.hpp"
@@ -28,6 +29,7 @@ struct Replay {
   std::string save_folder;
   bool for_results = false;
   Arguments launch_words;
+  bool keeps_outputs = false;
   std::optional<NamelessFile> image;
 };
 
@@ -82,20 +84,54 @@ void require_same_parameters(const capture::Launch& launch, const capture::Kerne
                   demangle(launch.kernel)));
 }
 
-// Those whose size or initial value the edit has changed, or that it has removed.
-std::string edited_variables(const capture::KernelCode& saved, const capture::KernelCode& edited) {
-  const std::vector<capture::ModuleVariable> variables = edited.variables();
-  std::vector<std::string> symbols;
-  for (const capture::ModuleVariable& old : saved.variables()) {
-    const auto now = std::ranges::find(variables, old.symbol, &capture::ModuleVariable::symbol);
-    if (now != variables.end() && now->size == old.size && now->initial == old.initial) continue;
-    symbols.push_back(old.symbol);
-    const bool is_compilers = old.symbol.starts_with('$') || old.symbol.starts_with("__");
-    if (now == variables.end() || is_compilers) continue;
-    notice(fmt::format("the variable {} was edited, so its saved value is not used",
-                       demangle(old.symbol)));
+// The symbol of one in an anonymous namespace depends on its file's name.
+const capture::ModuleVariable* successor_of(const capture::ModuleVariable& old,
+                                            const std::vector<capture::ModuleVariable>& before,
+                                            const std::vector<capture::ModuleVariable>& now) {
+  const auto same = std::ranges::find(now, old.symbol, &capture::ModuleVariable::symbol);
+  if (same != now.end()) return &*same;
+  const auto is_namesake = [name = capture::name_in_source(old.symbol)](const auto& other) {
+    return capture::name_in_source(other.symbol) == name;
+  };
+  const bool is_clear = std::ranges::count_if(before, is_namesake) == 1 &&
+                        std::ranges::count_if(now, is_namesake) == 1;
+  return is_clear ? &*std::ranges::find_if(now, is_namesake) : nullptr;
+}
+
+bool is_compilers(const std::string& symbol) {
+  return symbol.starts_with('$') || symbol.starts_with("__") || symbol.starts_with("_ZT");
+}
+
+// A variable loses its saved value if the edit removed it, or changed its size or initial value.
+void match_variables(const capture::Launch& launch, const capture::KernelCode& saved,
+                     const capture::KernelCode& edited) {
+  const std::vector<capture::ModuleVariable> before = saved.variables();
+  const std::vector<capture::ModuleVariable> after = edited.variables();
+  std::vector<std::string> own;
+  std::vector<std::string> new_symbols;
+  std::vector<std::string> missing;
+  for (const capture::ModuleVariable& old : before) {
+    if (std::ranges::count(launch.memory, old.symbol, &capture::Region::symbol) == 0) continue;
+    const capture::ModuleVariable* now = successor_of(old, before, after);
+    if (now != nullptr && now->size == old.size && now->initial == old.initial) {
+      if (now->symbol != old.symbol) new_symbols.push_back(old.symbol + '=' + now->symbol);
+      continue;
+    }
+    own.push_back(old.symbol);
+    if (is_compilers(old.symbol)) continue;
+    const std::string name = capture::name_in_source(old.symbol);
+    if (now == nullptr) {
+      missing.push_back(name);
+    } else {
+      notice(fmt::format("the variable {} was edited, so its saved value is not used", name));
+    }
   }
-  return fmt::to_string(fmt::join(symbols, " "));
+  if (!missing.empty()) {
+    notice(fmt::format("{} lacks these variables, so their saved values are not used: {}",
+                       the_replay().source, fmt::join(missing, ", ")));
+  }
+  set_variable(settings::kOwnVariablesVariable, fmt::to_string(fmt::join(own, " ")));
+  set_variable(settings::kNewSymbolsVariable, fmt::to_string(fmt::join(new_symbols, " ")));
 }
 
 // Today's nvcc refuses the oldest targets.
@@ -112,7 +148,7 @@ capture::KernelCode edited_kernel(const capture::Launch& launch, const capture::
       kernel_in_file(replay.source, launch.kernel,
                      {target_of(saved), saved.is_debug_build() || !replay.for_results});
   require_same_parameters(launch, edited, replay.source);
-  set_variable(settings::kOwnVariablesVariable, edited_variables(saved, edited));
+  match_variables(launch, saved, edited);
   return edited;
 }
 
@@ -180,6 +216,7 @@ std::string prepare_replay(const std::string& path) {
   introduce(launch);
   capture::KernelCode code = saved_kernel(file, path);
   set_variable(settings::kOwnVariablesVariable, "");
+  set_variable(settings::kNewSymbolsVariable, "");
   if (!replay.source.empty()) {
     code = edited_kernel(launch, code);
   } else {
@@ -194,7 +231,8 @@ std::string prepare_replay(const std::string& path) {
   set_variable(settings::kCodeVariable, replay.image->path());
   set_variable(settings::kKernelVariable, code.symbol());
   set_variable(settings::kSaveVariable, replay.save_folder);
-  set_variable(settings::kMustMatchVariable, replay.for_results ? "1" : "");
+  set_variable(settings::kIsNewVariable, replay.launch_words.empty() ? "" : "1");
+  set_variable(settings::kKeepVariable, replay.keeps_outputs && replay.source.empty() ? "1" : "");
   return installed_path(settings::kProgram);
 }
 
@@ -205,6 +243,8 @@ Bytes replayed_image(const std::string& executable) {
 }
 
 void replay_was_launched_by(Arguments words) { the_replay().launch_words = std::move(words); }
+
+void replay_keeps_outputs() { the_replay().keeps_outputs = true; }
 
 std::string debugger_invocation(const std::string& options, const Arguments& command) {
   const Replay& replay = the_replay();

@@ -13,7 +13,7 @@ namespace lanestep::cli {
 // --source and --save.
 void add_replay_options(OptionParser& parser);
 
-// For `run`: outputs that differ fail it, and --source is optimised if the saved kernel was.
+// For `run`: --source is optimised if the saved kernel was.
 void replay_for_results();
 
 // As OptionParser::parse_leading, but a launch file takes no arguments, so options may follow it.
@@ -30,7 +30,10 @@ std::string prepare_replay(const std::string& file);
 // The image that this executable will load, if it is that one; else empty.
 Bytes replayed_image(const std::string& executable);
 
-// Makes debugger_invocation() repeat these words of `lanestep launch`.
+// The file is given the outputs of this run, unless they are those of --source.
+void replay_keeps_outputs();
+
+// `lanestep launch` has just made the file, from these words, which debugger_invocation() repeats.
 void replay_was_launched_by(Arguments words);
 // The shell command that debugs the same program, given the debugger's options as shell words.
 std::string debugger_invocation(const std::string& options, const Arguments& command);

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "capture/element.hpp"
+#include "capture/output_names.hpp"
 #include "client/replay/outputs.hpp"
 #include "support/notice.hpp"
 
@@ -78,9 +79,11 @@ std::string compare_region(const capture::LaunchReader& file, const Stage& stage
                            const capture::Region& region) {
   const capture::Launch& launch = file.launch();
   const capture::Parameter* parameter = launch.parameter_into(region);
-  Comparison comparison(launch.name_of(region),
-                        parameter != nullptr ? capture::find_element(parameter->element) : nullptr,
-                        parameter != nullptr ? launch.pointer_in(*parameter) - region.address : 0);
+  const bool parameter_tells = parameter != nullptr && !parameter->element.empty();
+  Comparison comparison(
+      capture::name_of(launch, region),
+      capture::find_element(parameter_tells ? parameter->element : region.element),
+      parameter != nullptr ? launch.pointer_in(*parameter) - region.address : 0);
   std::uint64_t offset = 0;
   for (const capture::Piece& piece : region.pieces) {
     Bytes saved = file.read(piece.last());

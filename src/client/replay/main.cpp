@@ -16,6 +16,8 @@ namespace {
 
 namespace settings = capture::replay;
 
+constexpr int kOutputsDifferStatus = 1;
+constexpr int kLaunchFailedStatus = 2;
 constexpr int kOwnFailureStatus = 125;
 
 std::string setting(const char* name) {
@@ -27,6 +29,10 @@ Code code_to_run() {
   Code code{read_file(setting(settings::kCodeVariable)), setting(settings::kKernelVariable)};
   const std::string names = setting(settings::kOwnVariablesVariable);
   for (const std::string_view name : split(names, ' ')) code.own_variables.emplace(name);
+  const std::string pairs = setting(settings::kNewSymbolsVariable);
+  for (const std::string_view pair : split(pairs, ' ')) {
+    code.new_symbols.emplace(pair.substr(0, pair.find('=')), pair.substr(pair.find('=') + 1));
+  }
   return code;
 }
 
@@ -52,23 +58,29 @@ int replay() {
   const capture::LaunchReader file(setting(settings::kFileVariable));
   const capture::Launch& launch = file.launch();
   const std::string folder = setting(settings::kSaveVariable);
-  if (!folder.empty() && !launch.device.empty()) save_sources(file, folder);
+  const bool is_new = !setting(settings::kIsNewVariable).empty();
+  if (!folder.empty() && !is_new) save_sources(file, folder);
 
   const Code code = code_to_run();
   Stage stage(file, code);
-  if (const CUresult result = stage.launch(); result != CUDA_SUCCESS) {
+  if (!folder.empty()) remove_earlier_outputs(launch, folder);
+  const CUresult result = stage.launch();
+  if (result != CUDA_SUCCESS) {
     tell_failure(launch, result);
-    return EXIT_FAILURE;
+  } else if (!folder.empty()) {
+    save_outputs(file, stage, folder);
   }
-  if (!folder.empty()) save_outputs(file, stage, folder);
+  if (!setting(settings::kKeepVariable).empty()) {
+    keep_outcome(file, stage, result, setting(settings::kFileVariable));
+  }
+  if (result != CUDA_SUCCESS) return kLaunchFailedStatus;
   if (launch.outcome == capture::Outcome::Finished) {
-    const bool match = compare_outputs(file, stage);
-    return match || setting(settings::kMustMatchVariable).empty() ? EXIT_SUCCESS : EXIT_FAILURE;
+    return compare_outputs(file, stage) ? EXIT_SUCCESS : kOutputsDifferStatus;
   }
   if (launch.outcome == capture::Outcome::Failed) {
     notice(fmt::format("the kernel finished; on the {} it failed with {}", launch.device,
                        launch.error));
-  } else if (!launch.device.empty()) {
+  } else if (!is_new) {
     notice("the kernel finished; the file has no outputs to compare with");
   }
   return EXIT_SUCCESS;

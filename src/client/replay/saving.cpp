@@ -1,13 +1,17 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <filesystem>
 
 #include "capture/npy.hpp"
+#include "capture/output_names.hpp"
 #include "client/replay/outputs.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/notice.hpp"
+#include "wire/limits.hpp"
 
 namespace lanestep::replay {
 namespace {
@@ -44,42 +48,84 @@ std::string first_values(const capture::Element& element, ByteView bytes) {
   return fmt::format("[{}]", fmt::join(values, ", "));
 }
 
-void save_region(const capture::Launch& launch, const Stage& stage, const capture::Region& region,
-                 const fs::path& folder) {
+const capture::Element& element_for(const capture::Launch& launch, const capture::Region& region) {
   const capture::Parameter* parameter = launch.parameter_into(region);
   const capture::Element* element = capture::find_element(
       region.element.empty() && parameter != nullptr ? parameter->element : region.element);
-  if (element == nullptr || region.size % element->size != 0)
-    element = capture::find_element("uint8");
-  const std::vector<std::uint64_t> flat{region.size / element->size};
-  const bool has_shape = element->name == region.element;
+  const bool fits = element != nullptr && region.size % element->size == 0;
+  return fits ? *element : *capture::find_element("uint8");
+}
+
+void save_region(const capture::Launch& launch, const Stage& stage, const capture::Region& region,
+                 const std::string& path) {
+  const capture::Element& element = element_for(launch, region);
+  const std::vector<std::uint64_t> flat{region.size / element.size};
+  const bool has_dtype = !region.dtype.empty();
+  const bool has_shape = has_dtype || element.name == region.element;
 
   std::string contents =
-      capture::npy_header(*element, has_shape ? region.shape : flat, region.column_major);
+      capture::npy_header(has_dtype ? region.dtype : capture::npy_dtype(&element),
+                          has_shape ? region.shape : flat, region.column_major);
   const std::size_t header_size = contents.size();
   contents.reserve(header_size + region.size);
   for (std::uint64_t offset = 0; offset < region.size; offset += capture::kPieceSize) {
     contents += text_of(
         stage.read(region.address + offset, std::min(capture::kPieceSize, region.size - offset)));
   }
-  const std::string path = (folder / launch.output_file_of(region)).lexically_normal();
   write_file_atomically(path, contents);
-  notice(fmt::format("saved {} to {}: {} {}", launch.name_of(region), path, element->name,
-                     first_values(*element, bytes_of(contents).subspan(header_size))));
+  const std::string summary =
+      has_dtype ? fmt::format("{} bytes", region.size)
+                : fmt::format("{} {}", element.name,
+                              first_values(element, bytes_of(contents).subspan(header_size)));
+  notice(fmt::format("saved {} to {}: {}", capture::name_of(launch, region), path, summary));
 }
 
 }  // namespace
 
+void remove_earlier_outputs(const capture::Launch& launch, const std::string& folder) {
+  make_folder(folder);
+  for (const std::string& name : capture::output_files_of(launch)) {
+    const std::string path = (fs::path(folder) / name).lexically_normal();
+    if (::unlink(path.c_str()) != 0 && errno != ENOENT) {
+      throw_errno("replace " + path, "Put the outputs elsewhere with --save.");
+    }
+  }
+}
+
+void keep_outcome(const capture::LaunchReader& file, const Stage& stage, CUresult result,
+                  const std::string& path) {
+  capture::LaunchWriter writer(path, file);
+  capture::Launch launch = file.launch();
+  launch.device = wire::kDeviceName;
+  if (result == CUDA_SUCCESS) {
+    launch.outcome = capture::Outcome::Finished;
+    for (capture::Region& region : launch.memory) {
+      std::uint64_t address = region.address;
+      for (capture::Piece& piece : region.pieces) {
+        const Bytes now = stage.read(address, piece.before.size);
+        if (now != file.read(piece.before)) piece.after = writer.add(now);
+        address += capture::kPieceSize;
+      }
+    }
+  } else {
+    launch.outcome = capture::Outcome::Failed;
+    launch.error = error_name(result);
+  }
+  writer.commit(launch);
+}
+
 void save_outputs(const capture::LaunchReader& file, const Stage& stage,
                   const std::string& folder) {
-  make_folder(folder);
+  const capture::Launch& launch = file.launch();
+  const std::vector<std::string> names = capture::output_files_of(launch);
   bool any = false;
-  for (const capture::Region& region : file.launch().memory) {
+  for (std::size_t index = 0; index < launch.memory.size(); ++index) {
+    const capture::Region& region = launch.memory[index];
     if (!region.is_output && !has_changed(file, stage, region)) continue;
-    save_region(file.launch(), stage, region, folder);
+    save_region(launch, stage, region, (fs::path(folder) / names[index]).lexically_normal());
     any = true;
   }
-  if (!any) notice("the kernel changed no array, so none was saved");
+  if (!any) notice("the kernel changed no allocation or variable, so none was saved");
 }
 
 void save_sources(const capture::LaunchReader& file, const std::string& folder) {

@@ -114,7 +114,10 @@ void Stage::load_module() {
   std::vector<LanestepPlace> variables;
   for (const Region& region : launch_.memory) {
     if (!region.symbol.empty() && is_in_use(region)) {
-      variables.push_back({region.address, region.size, region.symbol.c_str()});
+      const auto renamed = code_.new_symbols.find(region.symbol);
+      const std::string& symbol =
+          renamed != code_.new_symbols.end() ? renamed->second : region.symbol;
+      variables.push_back({region.address, region.size, symbol.c_str()});
     }
   }
   CUmodule module = nullptr;

@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -15,7 +16,8 @@ struct Code {
   std::string image;
   std::string kernel;
   std::set<std::string, std::less<>>
-      own_variables;  // which keep the values that the code gives them
+      own_variables;                               // which keep the values that the code gives them
+  std::map<std::string, std::string> new_symbols;  // of saved variables, by the old
 };
 
 // Throws an Error: "cannot ACTION: CUDA_ERROR_...".
