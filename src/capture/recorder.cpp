@@ -6,6 +6,8 @@
 #include <cstring>
 #include <filesystem>
 
+#include "capture/output_names.hpp"
+#include "capture/region_types.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/provided_sources.hpp"
@@ -76,10 +78,11 @@ void Recorder::save_inputs(const KernelCode& code, const std::string& folder, De
     launch_.memory.push_back(std::move(region));
   }
   std::ranges::sort(launch_.memory, {}, &Region::address);
-  note_limits(code);
   if (const std::string wrong = inconsistency_in(launch_); !wrong.empty()) {
     throw_unsupported("the launch could not be replayed: " + wrong);
   }
+  describe_regions(code.parameters(), variables_, device, launch_);
+  note_limits(code);
 }
 
 void Recorder::survey(const KernelCode& code, Device& device) {
@@ -92,6 +95,7 @@ void Recorder::survey(const KernelCode& code, Device& device) {
   }
   map_ = MemoryMap(std::move(objects.memory));
   for (const auto& [address, variable] : variables_) reach(address);
+  for (const wire::Texture& texture : objects.textures) handles_.insert(texture.handle);
   if (code.uses_textures()) save_textures(objects, device);
   wants_tensor_maps_ = code.uses_tensor_maps();
   for (const wire::EncodedTensorMap& map : objects.tensor_maps) {
@@ -108,7 +112,8 @@ void Recorder::reach(std::uint64_t address) {
 void Recorder::reach_from_arguments(Device& device) {
   const Bytes& arguments = launch_.arguments;
   for_each_word(arguments, 0, arguments.size(), [&](std::uint64_t word) {
-    if (word == 0) return;
+    // On the simulator a handle is an address too, but the replay makes what lies there.
+    if (word == 0 || handles_.contains(word)) return;
     if (map_.find(word) == nullptr) map_.add(device.find_allocation(word));
     const wire::Range* range = map_.find(word);
     // It may point just past the end of something.
@@ -186,7 +191,7 @@ std::vector<std::uint64_t> Recorder::find_tensor_maps(ByteView bytes, std::uint6
 void Recorder::note_limits(const KernelCode& code) {
   std::vector<std::string> pooled;
   for (const Region& region : launch_.memory) {
-    if (region.kind == wire::RangeKind::Pool) pooled.push_back(launch_.name_of(region));
+    if (region.kind == wire::RangeKind::Pool) pooled.push_back(name_of(launch_, region));
   }
   if (!pooled.empty()) {
     launch_.notes.push_back(fmt::format(
@@ -198,6 +203,11 @@ void Recorder::note_limits(const KernelCode& code) {
     launch_.notes.emplace_back(
         "the kernel calls through pointers. Virtual calls and initialised variables are replayed, "
         "but not a function's address that was passed or stored while the program ran");
+  }
+  if (code.calls_malloc()) {
+    launch_.notes.emplace_back(
+        "the kernel calls malloc, which gives other addresses in a replay, so any that it stores "
+        "will differ");
   }
 }
 

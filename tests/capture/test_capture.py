@@ -59,12 +59,24 @@ def test_everything_that_a_kernel_can_reach_is_replayed(capture, scene, options)
     check(result.file).assert_clean()
 
 
+def test_handles_among_the_arguments_are_not_taken_for_pointers(capture, tmp_path):
+    assert_replays(capture("textures", "--kernel", "copy_row").file, "--save", tmp_path)
+    assert np.load(tmp_path / "copy_row.out.npy").tolist() == list(range(16))
+
+
 def test_on_fault_finds_the_launch_that_faults(capture):
     result = capture("fault", "--on-fault")
     assert result.returncode == 0 and "scatter, after 2 others" in result.stderr, result.stderr
     replay = lanestep("run", result.file)
-    assert replay.returncode == 1 and "ILLEGAL_ADDRESS, as it did on" in replay.stderr
+    assert replay.returncode == 2 and "ILLEGAL_ADDRESS, as it did on" in replay.stderr
     assert lines_of(check(result.file).only()) == marked_lines(SOURCE, "scatter")
+
+
+def test_run_takes_the_device_option_of_the_other_commands(capture):
+    file = capture("steps").file
+    assert_replays("--device=sim", file)
+    result = lanestep("run", "--device=gpu", file)
+    assert result.returncode == 125 and "uses only the simulator" in result.stderr
 
 
 def test_stop_ends_the_program(capture):
@@ -99,6 +111,26 @@ def test_a_bad_output_path_is_told_before_the_program_runs(capture):
     assert (result.returncode, result.stdout) == (125, "") and "cannot write" in result.stderr
 
 
+@pytest.mark.parametrize(
+    "output, command",
+    [
+        ("a.cu", ["a.cu"]),
+        ("bin/app", ["./bin/app"]),
+        ("bin/app", ["app"]),
+        ("a.cu", ["app", "a.cu"]),
+    ],
+)
+def test_the_output_never_replaces_an_input(scenes, tmp_path, output, command):
+    (tmp_path / "bin").mkdir()
+    shutil.copy(scenes, tmp_path / "bin/app")
+    shutil.copy(SOURCE, tmp_path / "a.cu")
+    before = (tmp_path / output).read_bytes()
+    environment = {**os.environ, "PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
+    result = lanestep("capture", "-o", output, *command, "steps", cwd=tmp_path, env=environment)
+    assert result.returncode == 125 and "an output would replace it" in result.stderr
+    assert (tmp_path / output).read_bytes() == before
+
+
 def test_a_kernel_without_ptx_gets_a_clear_message(device, tmp_path):
     sources = [ROOT / "tests" / "run" / name for name in ("square.cu", "main.c")]
     program = nvcc.build(sources, "-gencode=arch=compute_90,code=sm_90", arch=None)
@@ -116,6 +148,8 @@ def test_source_reruns_the_inputs_with_an_edited_kernel(capture, tmp_path):
     page = (ROOT / "docs" / "capture.md").read_text()
     shown = page.split("lanestep: the outputs differ")[1].split("\n", 1)[1].split("```")[0]
     assert "element 700" in shown and shown in result.stderr
+    report = check(file, "--source", edited)
+    assert (report.status, report.findings) == (1, []) and shown in report.text
 
     edited.write_text(SAXPY % " + x[i - 1]")
     assert f"--source {edited}" in check(file, "--source", edited).only()["debug_command"]
