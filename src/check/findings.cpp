@@ -1,5 +1,7 @@
 #include "check/findings.hpp"
 
+#include "check/report/identity.hpp"
+
 namespace lanestep::check {
 
 bool Findings::involves(Kind kind, std::uint64_t key) const {
@@ -14,11 +16,12 @@ Finding* Findings::file(Finding finding, LaneMask lanes) {
   finding.id = fingerprint(finding);
   finding.count = std::popcount(lanes);
   finding.at_instruction = running_origin_ != 0;
+  const std::string key = folding_key(finding);
   if (options_.suppressions.match(finding)) {
-    suppressed_ids_.insert(finding.id);
+    suppressed_keys_.insert(key);
     return nullptr;
   }
-  const auto [entry, is_new] = by_id_.try_emplace(finding.id, nullptr);
+  const auto [entry, is_new] = by_key_.try_emplace(key, nullptr);
   if (!is_new) {
     entry->second->count += finding.count;
     return entry->second;

@@ -65,7 +65,7 @@ class Findings {
   bool involves(Kind kind, std::uint64_t key) const;
 
   const std::deque<Finding>& all() const { return findings_; }
-  std::size_t suppressed() const { return suppressed_ids_.size(); }
+  std::size_t suppressed() const { return suppressed_keys_.size(); }
 
   // Under Options::stop, the new finding of a kernel since the last call.
   std::optional<Stop> take_stop() { return std::exchange(stop_, std::nullopt); }
@@ -79,8 +79,8 @@ class Findings {
   Sink sink_;
   std::deque<Finding> findings_;
   std::map<Signature, Finding*> by_signature_;
-  std::map<std::string, Finding*> by_id_;
-  std::set<std::string> suppressed_ids_;
+  std::map<std::string, Finding*> by_key_;
+  std::set<std::string> suppressed_keys_;
   std::uint64_t running_origin_ = 0;
   std::optional<Stop> stop_;
 };

@@ -42,6 +42,15 @@ std::string full_path(Dwarf_Die* unit, const char* file) {
   return (std::filesystem::path(folder != nullptr ? folder : "") / file).lexically_normal();
 }
 
+// "app+0x12f4", which stays the same wherever the file is loaded.
+std::string name_of_address(Dwfl_Module* module, std::uint64_t address) {
+  if (module == nullptr) return fmt::format("{:#x}", address);
+  Dwarf_Addr start = 0;
+  const std::filesystem::path file =
+      dwfl_module_info(module, nullptr, &start, nullptr, nullptr, nullptr, nullptr, nullptr);
+  return fmt::format("{}+{:#x}", file.filename().string(), address - start);
+}
+
 // Moves `frame` out through the calls that were inlined at `address`, and lists those.
 void append_inlined(Stack& stack, symbols::SourceFrame& frame, Dwarf_Die* unit,
                     Dwarf_Addr address) {
@@ -122,7 +131,7 @@ void HostSymbols::append_frames(Stack& stack, std::uint64_t address) const {
   Dwfl_Module* module = dwfl_addrmodule(modules_.get(), address);
   const char* symbol = module != nullptr ? dwfl_module_addrname(module, address) : nullptr;
   symbols::SourceFrame frame{symbol != nullptr ? short_function_name(symbol)
-                                               : fmt::format("{:#x}", address + 1)};
+                                               : name_of_address(module, address + 1)};
   Dwarf_Addr bias = 0;
   Dwarf_Die* unit = module != nullptr ? dwfl_module_addrdie(module, address, &bias) : nullptr;
   if (Dwarf_Line* row = unit != nullptr ? dwarf_getsrc_die(unit, address - bias) : nullptr) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 
 #include "support/error.hpp"
 #include "support/toolkit_files.hpp"
@@ -35,13 +34,6 @@ bool is_in_python_package(const symbols::SourceFrame& frame) {
 bool is_library_kernel(const symbols::SourceFrame& kernel) {
   if (kernel.line != 0) return is_toolkit_file(kernel.file);
   return kernel.function.starts_with("thrust::") || kernel.function.starts_with("cub::");
-}
-
-std::string place_key(const Event& event) {
-  const symbols::SourceFrame* frame = event.place();
-  if (frame == nullptr) return event.action;
-  if (frame->line == 0) return frame->function + event.action;
-  return fmt::format("{}:{}", std::filesystem::path(frame->file).filename().string(), frame->line);
 }
 
 }  // namespace
@@ -76,20 +68,6 @@ const symbols::SourceFrame* Event::place() const {
   if (is_users(*on_device) || !is_library_kernel(device_stack.back())) return on_device;
   const symbols::SourceFrame* on_host = user_frame(host_stack);
   return on_host != nullptr && is_users(*on_host) ? on_host : on_device;
-}
-
-std::string fingerprint(const Finding& finding) {
-  // Which access of a race comes first depends on the schedule, so the order is left out.
-  std::vector<std::string> places;
-  for (const Event& event : finding.events) places.push_back(place_key(event));
-  std::sort(places.begin(), places.end());
-
-  // FNV-1a, because suppressions store the result.
-  std::uint32_t hash = 2166136261U;
-  for (const char letter : fmt::format("{} {}", name_of(finding.kind), fmt::join(places, " "))) {
-    hash = (hash ^ static_cast<std::uint8_t>(letter)) * 16777619U;
-  }
-  return fmt::format("{:08x}", hash);
 }
 
 std::string counted(std::uint64_t count, std::string_view noun) {

@@ -86,14 +86,11 @@ struct Finding {
   std::optional<Object> object;
   std::vector<std::string> notes;
 
-  // Eight hex digits, from the kind and the source lines: the same in every run.
-  std::string id;
+  std::string id;  // its fingerprint
   std::uint64_t count = 0;
   // It came to light as a kernel ran an instruction, so the debugger can stop there.
   bool at_instruction = false;
 };
-
-std::string fingerprint(const Finding& finding);
 
 // "1 byte", "4 bytes".
 std::string counted(std::uint64_t count, std::string_view noun);
