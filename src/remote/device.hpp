@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "debug/target.hpp"
 #include "remote/subprocess.hpp"
@@ -17,6 +18,8 @@ class Device {
 
   // Completes "debugging on ...".
   virtual std::string description() = 0;
+  // As --device names it; empty if that cannot.
+  virtual std::string_view option_name() const { return {}; }
   virtual debug::Target& target() = 0;
 
   // The executable for what the user named, which may be a .cu file. Throws, with the cause and the

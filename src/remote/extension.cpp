@@ -52,6 +52,7 @@ class Extension::Handlers {
     if (name == "prompt") return prompt();
     if (name == "prepare") return {{"program", self_.device_.prepare(request_.at("program"))}};
     if (name == "preload") return {{"file", self_.symbol_files_.preload(request_.at("path"))}};
+    if (name == "require_device") return require_device();
     if (name == "keep_symbols") return keep_symbols();
     if (self_.run_control_.is_running()) refuse_while_running();
     if (name == "breakpoints") return breakpoints();
@@ -74,6 +75,17 @@ class Extension::Handlers {
             {"device_code", {address_map::kCode.start, address_map::kCode.end()}},
             {"program", self_.program_},
             {"source_folder", self_.symbol_files_.source_folder()}};
+  }
+
+  // An editor names its device only after the adapter has started on one.
+  Json require_device() {
+    const std::string wanted = request_.at("device");
+    if (wanted == self_.device_.option_name()) return Json::object();
+    if (wanted != "sim" && wanted != "gpu")
+      throw_bad_input(fmt::format("'{}' is not a device", wanted), "Use sim or gpu.");
+    throw_bad_input(fmt::format("the configuration's device is {}, but this adapter debugs on {}",
+                                wanted, self_.device_.description()),
+                    fmt::format("Start it as `lanestep dap --device={}`.", wanted));
   }
 
   // GDB is about to read a command, or has just reported a stop.

@@ -50,7 +50,8 @@ class Client:
     def __exit__(self, *_):
         print(*self.log, sep="\n")
         kill_session(self.process.pid)
-        self.process.communicate()
+        if self.process.returncode is None:
+            self.process.communicate()
 
 
 class Mi(Client):
@@ -97,11 +98,23 @@ class Dap(Client):
         self.process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
         return self._number
 
-    def __call__(self, command, /, **arguments):
+    def response(self, command, /, **arguments):
         number = self.send(command, **arguments)
-        response = self.claim(lambda message: message.get("request_seq") == number)
+        return self.claim(lambda message: message.get("request_seq") == number)
+
+    def __call__(self, command, /, **arguments):
+        response = self.response(command, **arguments)
         assert response["success"], response
         return response.get("body")
+
+    def refusal(self, command, /, **arguments):
+        response = self.response(command, **arguments)
+        assert not response["success"], response
+        return response["message"]
+
+    def await_output(self, text):
+        while text not in self.program_output():
+            self.event("output")
 
     def event(self, name):
         return self.claim(lambda message: message.get("event") == name).get("body")

@@ -1,16 +1,18 @@
 """`lanestep dap`, as an editor drives it."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
 from editors.clients import Dap
 from harness import nvcc
-from harness.gdb import Terminal, wait_until
-from harness.product import LANESTEP, PROGRAMS, ROOT, lanestep
+from harness.gdb import Terminal, line_of, wait_until
+from harness.product import LANESTEP, PATIENCE_SECONDS, PROGRAMS, ROOT, lanestep
 from session.programs import kernels, line
 
+ENDLESS = Path(__file__).with_name("endless.cu")
 BARE_ENVIRONMENT = {"PATH": "/usr/bin:/bin", "PYTHONHOME": "/opt/conda"}
 
 
@@ -154,13 +156,105 @@ def test_attach_pause_and_let_go(dap):
         program.close()
 
 
+def start_endless(dap, side):
+    dap("launch", program=str(nvcc.build(ENDLESS, *nvcc.DEBUG)), args=[side])
+    dap("configurationDone")
+    dap.await_output(" runs\n")
+    return re.search(r"(\d+) runs\n", dap.program_output())[1]
+
+
+@pytest.mark.parametrize("request_name", ["disconnect", "terminate"])
+@pytest.mark.parametrize("side", ["kernel", "host", "host_blocking_signals"])
+def test_a_program_that_runs_can_be_ended(dap, side, request_name):
+    pid = start_endless(dap, side)
+    assert "Disconnect, and launch again" in dap.refusal("restart")
+    if request_name == "terminate":
+        dap("terminate")
+        dap.event("terminated")
+    dap("disconnect", terminateDebuggee=True)
+    assert dap.process.wait(PATIENCE_SECONDS) == 0
+    assert not os.path.exists(f"/proc/{pid}/exe")
+    assert "stopped" not in [message.get("event") for message in dap.log]
+
+
+def test_a_program_that_runs_ends_with_its_editor(dap):
+    pid = start_endless(dap, "kernel")
+    dap.process.communicate(timeout=PATIENCE_SECONDS)
+    assert not os.path.exists(f"/proc/{pid}/exe")
+
+
+def test_threads_and_breakpoints_of_a_program_that_runs(dap):
+    def break_at(*lines):
+        path = str(nvcc.build(ENDLESS, *nvcc.DEBUG).with_name(ENDLESS.name))
+        wanted = [{"line": number} for number in lines]
+        return dap("setBreakpoints", source={"path": path}, breakpoints=wanted)["breakpoints"]
+
+    start_endless(dap, "kernel")
+    assert 1 in [thread["id"] for thread in dap("threads")["threads"]]
+    assert break_at(line_of(ENDLESS, "increment"))[0]["verified"]
+    stop = dap.event("stopped")
+    assert stop["reason"] == "breakpoint"
+    assert dap.top_frame(stop)["line"] == line_of(ENDLESS, "increment")
+
+
+@pytest.mark.needs("simulator")
+def test_an_attached_program_that_runs_is_let_go(dap):
+    program = Terminal([LANESTEP, "run", kernels(), "wait"])
+    try:
+        program.expect("pid ")
+        dap("attach", pid=int(program.expect("\n")))
+        dap("configurationDone")
+        dap("continue", threadId=dap.event("stopped")["threadId"])
+        dap("disconnect")
+        assert dap.process.wait(PATIENCE_SECONDS) == 0
+        program.type("\n")
+        assert program.wait() == 0
+    finally:
+        program.close()
+
+
+def test_a_device_other_than_the_adapters_is_refused_with_the_cure(dap, device, launch):
+    other = {"sim": "gpu", "gpu": "sim"}[device]
+    cure = f"`lanestep dap --device={other}`"
+    assert cure in dap.refusal("launch", program=str(kernels()), device=other)
+    assert cure in dap.refusal("attach", pid=os.getpid(), device=other)
+    assert "Use sim or gpu" in dap.refusal("launch", program=str(kernels()), device="banana")
+    _, stop = launch("", {"line": line("fill store")}, device=device)
+    assert stop["reason"] == "breakpoint"
+
+
+def test_a_logpoint_that_printed_is_not_called_unhit(dap):
+    dap("launch", program=str(kernels()))
+    logpoint = {"line": line("fill store"), "logMessage": "seen {threadIdx.x};"}
+    dap("setBreakpoints", **source(logpoint, {"line": line("fault store")}))
+    dap("configurationDone")
+    dap.event("terminated")
+    dap.await_output("the kernel fault was never launched")
+    assert "seen 0;" in dap.program_output()
+    assert dap.program_output().count("was never hit") == 1
+
+
+def test_ids_from_before_a_switch_of_focus_are_refused_with_the_cure(launch):
+    dap, stop = launch("", {"line": line("fill store")})
+    frame = dap.top_frame(stop)
+    arguments = dap.scopes(frame)["Arguments"]
+    dap("cuda", command="cuda thread 5")
+    stop = dap.event("stopped")
+    assert stop["reason"] == "focus"
+    for refusal in (
+        dap.refusal("scopes", frameId=frame["id"]),
+        dap.refusal("evaluate", frameId=frame["id"], expression="1"),
+        dap.refusal("cuda", frameId=frame["id"], command="cuda thread"),
+        dap.refusal("variables", variablesReference=arguments),
+    ):
+        assert "the CUDA focus changes. Send stackTrace" in refusal
+    assert dap.evaluate(dap.top_frame(stop), "threadIdx.x") == "5"
+
+
 def test_a_file_that_does_not_compile_shows_why(dap, tmp_path):
     (tmp_path / "wrong.cu").write_text("#error a mistake\n")
-    number = dap.send("launch", program="wrong.cu", cwd=str(tmp_path))
-    response = dap.claim(lambda message: message.get("request_seq") == number)
-    assert "nvcc could not compile" in response["message"]
-    while "a mistake" not in dap.program_output():
-        dap.event("output")
+    assert "nvcc could not compile" in dap.refusal("launch", program="wrong.cu", cwd=str(tmp_path))
+    dap.await_output("a mistake")
 
 
 def test_a_gdb_without_an_adapter_is_told_the_cure():

@@ -117,6 +117,13 @@ def _is_where_asked(breakpoint: gdb.Breakpoint, location: gdb.BreakpointLocation
     return function is None or function.line < int(line)
 
 
+def _was_never_hit(breakpoint: gdb.Breakpoint) -> bool:
+    # GDB does not count the hits that a `stop` method passes, as a logpoint's does.
+    if hasattr(breakpoint, "stop") and breakpoint.locations:
+        return False
+    return breakpoint.hit_count == 0
+
+
 def _explain(breakpoint: gdb.Breakpoint) -> None:
     words = [str(breakpoint.number)]
     if breakpoint.condition:
@@ -142,7 +149,7 @@ def _on_exit(event: gdb.ExitedEvent) -> None:
         return
     for breakpoint in gdb.breakpoints():
         is_code = breakpoint.type in (gdb.BP_BREAKPOINT, gdb.BP_HARDWARE_BREAKPOINT)
-        if is_code and breakpoint.visible and breakpoint.enabled and breakpoint.hit_count == 0:
+        if is_code and breakpoint.visible and breakpoint.enabled and _was_never_hit(breakpoint):
             _explain(breakpoint)
 
 

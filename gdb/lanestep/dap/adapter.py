@@ -63,6 +63,14 @@ def wrap(name: str) -> Callable[[Handler], Handler]:
     return define
 
 
+def has_request(name: str) -> bool:
+    return name in _server._commands
+
+
+def is_running() -> bool:
+    return bool(part("events").inferior_running)
+
+
 def on_gdb_thread(action: Callable[[], Any]) -> Any:
     return _server.send_gdb_with_response(action)
 
@@ -70,6 +78,14 @@ def on_gdb_thread(action: Callable[[], Any]) -> Any:
 def select_frame(frame_id: int | None) -> None:
     if frame_id is not None:
         part("frames").select_frame(frame_id)
+
+
+def knows_frame(frame_id: int) -> bool:
+    return 0 <= frame_id < len(part("frames")._all_frames)
+
+
+def knows_variable(reference: int) -> bool:
+    return 0 < reference <= len(part("varref").all_variables)
 
 
 def forget_frames() -> None:

@@ -9,11 +9,31 @@ from lanestep.dap import adapter, output
 _events = adapter.part("events")
 
 _expected = ""
+_holds_stop = False
+_held_stop: adapter.Body | None = None
 
 
 def expect_stop(reason: str) -> None:
     global _expected
     _expected = reason
+
+
+def hold_next_stop() -> None:
+    global _holds_stop
+    _holds_stop = True
+
+
+def drop_held_stop() -> None:
+    global _holds_stop, _held_stop
+    _holds_stop, _held_stop = False, None
+
+
+def send_held_stop(reason: str = "") -> None:
+    stop = _held_stop
+    drop_held_stop()
+    if stop is not None:
+        expect_stop(reason or _expected)
+        _send_event("stopped", stop)
 
 
 def _go_back(thread_id: int, command: str) -> None:
@@ -52,8 +72,12 @@ def _explain(stop: adapter.Body) -> None:
 
 
 def _send_event(event: str, body: adapter.Body | None = None) -> None:
+    global _held_stop
     if event in ("stopped", "exited"):
         output.drain()
+    if event == "stopped" and _holds_stop:
+        _held_stop = body
+        return
     if event == "stopped" and body is not None:
         _explain(body)
     _send_plain_event(event, body)

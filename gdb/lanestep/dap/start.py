@@ -36,6 +36,11 @@ def _start_if_ready() -> None:
         gdb.post_event(_start)
 
 
+def _require_device(*, device: Any = None, **_: Any) -> None:
+    if device is not None:
+        server.request("require_device", device=str(device))
+
+
 def _configure(*, breakOnLaunch: bool = False, initCommands: Sequence[str] = (), **_: Any) -> None:
     if breakOnLaunch:
         gdb.execute("set cuda break_on_launch application")
@@ -57,6 +62,7 @@ def _launch(
     global _command
     if not program:
         raise gdb.GdbError('The configuration names no "program".')
+    _require_device(**settings)
     if "\n" in cwd:
         raise gdb.GdbError("GDB cannot change to a folder with a newline in its name.")
     if cwd:
@@ -84,6 +90,7 @@ def _attach(*, pid: Any = None, program: str = "", **settings: Any) -> None:
         raise gdb.GdbError('The configuration names no "pid".')
     if not os.path.exists(f"/proc/{pid}"):
         raise gdb.GdbError(f"There is no process {pid}.")
+    _require_device(**settings)
     symbols.open_program(program or os.readlink(f"/proc/{pid}/exe"))
     _configure(**settings)
     _command = f"attach {pid}"
@@ -95,11 +102,3 @@ def _configuration_done(**_: Any) -> None:
     global _is_configured
     _is_configured = True
     _start_if_ready()
-
-
-@adapter.wrap("disconnect")
-def _disconnect(disconnect: adapter.Handler, **arguments: Any) -> Any:
-    """GDB refuses to kill a program that has ended, and would then stay."""
-    if not adapter.on_gdb_thread(lambda: gdb.selected_inferior().pid):
-        arguments["terminateDebuggee"] = False
-    return disconnect(**arguments)

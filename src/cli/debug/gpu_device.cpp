@@ -18,6 +18,7 @@ class GpuDevice final : public remote::Device {
   std::string description() override {
     return fmt::format("the GPU ({}, {})", first().name, first().sm_type);
   }
+  std::string_view option_name() const override { return "gpu"; }
   // The driver's debugger takes a tenth of a second to start, so it starts when it is first needed.
   gpu::GpuTarget& target() override {
     if (!target_) target_ = gpu::make_gpu_target(std::move(driver_), modules_);

@@ -27,6 +27,7 @@ class SimulatedDevice final : public remote::Device {
   std::string description() override {
     return fmt::format("the simulated GPU (sm_{})", server_.options().arch);
   }
+  std::string_view option_name() const override { return "sim"; }
   debug::Target& target() override { return *target_; }
 
   std::string prepare(const std::string& program) override {
