@@ -31,7 +31,7 @@ jobs:
           lanestep build cmake --build out
       - name: Run the tests under every checker
         run: lanestep check --sarif findings.sarif ctest --test-dir out --output-on-failure
-      - if: always()
+      - if: always() && hashFiles('findings.sarif') != ''
         uses: github/codeql-action/upload-sarif@v3
         with:
           sarif_file: findings.sarif

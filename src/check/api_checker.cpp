@@ -52,7 +52,7 @@ void report_api_failure(Findings& findings, HostSymbols& host, const device::Api
   findings.add(std::move(finding));
 }
 
-bool report_bad_operand(Findings& findings, HostSymbols& host, const Objects& objects,
+void report_bad_operand(Findings& findings, HostSymbols& host, const Objects& objects,
                         const device::Work& work, const device::BadOperand& operand) {
   const std::uint64_t address = operand.address.value;
   Finding finding{.kind = Kind::OutOfBounds,
@@ -67,9 +67,7 @@ bool report_bad_operand(Findings& findings, HostSymbols& host, const Objects& ob
   } else if (!host.kind_of_memory(address).empty()) {
     finding.kind = Kind::HostPointer;
   }
-  const bool wanted = findings.wants(finding.kind);
-  findings.add(std::move(finding));
-  return wanted;
+  findings.add_even_if_unwanted(std::move(finding));
 }
 
 bool can_leak(const device::Allocation& allocation) {

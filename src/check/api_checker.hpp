@@ -8,8 +8,8 @@
 namespace lanestep::check {
 
 void report_api_failure(Findings& findings, HostSymbols& host, const device::ApiFailure& failure);
-// False if that kind of finding is not wanted.
-bool report_bad_operand(Findings& findings, HostSymbols& host, const Objects& objects,
+// It fails the context as a fault does, so it is reported whatever kinds are wanted.
+void report_bad_operand(Findings& findings, HostSymbols& host, const Objects& objects,
                         const device::Work& work, const device::BadOperand& operand);
 
 // Whether the program is expected to free it.

@@ -38,7 +38,8 @@ void Checker::enable(bool enabled) {
   observer_ = std::make_unique<KernelObserver>(*findings_, [this](const sim::Launch& launch) {
     return checks_of(*device::Server::work_of(launch).context->process);
   });
-  launches_matched_ = launches_checked_ = 0;
+  launches_matched_ = 0;
+  totals_ = {};
   set_attached(true);
 }
 
@@ -46,6 +47,12 @@ void Checker::suspend(bool suspended) { set_attached(enabled() && !suspended); }
 
 std::optional<Stop> Checker::take_stop() {
   return findings_ ? findings_->take_stop() : std::nullopt;
+}
+
+Totals Checker::totals() const {
+  Totals totals = totals_;
+  if (findings_) totals.suppressed = findings_->suppressed();
+  return totals;
 }
 
 ProcessChecks* Checker::checks_of(device::Process& process) {
@@ -61,8 +68,8 @@ void Checker::on_process_exiting(device::Process& process) {
 
 void Checker::note_leak(ProcessChecks& checks, const device::Allocation& allocation) {
   if (!can_leak(allocation)) return;
-  ++unfreed_.allocations;
-  unfreed_.bytes += allocation.size;
+  ++totals_.unfreed_allocations;
+  totals_.unfreed_bytes += allocation.size;
   report_leak(*findings_, checks.objects, region_of(allocation));
 }
 
@@ -107,9 +114,10 @@ void Checker::on_work_queued(const device::Work& work) {
 bool Checker::choose_launch(const device::Work& work) {
   const Options& options = findings_->options();
   if (options.kernels && !options.kernels(std::string(work.kernel->name))) return false;
-  const bool chosen = ++launches_matched_ > options.launch_skip &&
-                      (options.launch_count == 0 || launches_checked_ < options.launch_count);
-  launches_checked_ += chosen ? 1 : 0;
+  const bool chosen =
+      ++launches_matched_ > options.launch_skip &&
+      (options.launch_count == 0 || totals_.launches_checked < options.launch_count);
+  totals_.launches_checked += chosen ? 1 : 0;
   return chosen;
 }
 
@@ -120,8 +128,13 @@ void Checker::on_work_starting(const device::Work& work) {
 }
 
 void Checker::on_work_finished(const device::Work& work, device::Status status) {
-  if (work.launch() != nullptr && status != device::Status::Success) ++launches_cut_short_;
-  if (ProcessChecks* checks = checks_of(*work.context->process)) checks->finish(work);
+  ProcessChecks* checks = checks_of(*work.context->process);
+  if (checks == nullptr) return;
+  checks->finish(work);
+  if (work.launch() == nullptr || status == device::Status::Success) return;
+  ++totals_.launches_unfinished;
+  const bool was_abandoned = status == device::Status::InvalidContext;
+  if (!was_abandoned && !checks->has_fatal_bug) ++totals_.launches_unsimulated;
 }
 
 void Checker::on_host_synchronised(device::Process& process,
@@ -132,15 +145,19 @@ void Checker::on_host_synchronised(device::Process& process,
   checks->uninitialised.host_waited();
 }
 
-bool Checker::on_fault(const device::Work& /*work*/, const sim::Fault& fault) {
-  // An access that was reported and yet ends the launch needs the server's word that it did.
+bool Checker::on_fault(const device::Work& work, const sim::Fault& fault) {
   const WorkRecord* launch = enabled() ? observer_->launch_record(fault.launch) : nullptr;
-  return launch != nullptr && launch->checked && findings_->wants(Kind::Fault) &&
-         !can_skip(fault) && fault.kind != sim::FaultKind::Unsupported;
+  if (launch == nullptr || fault.kind == sim::FaultKind::Unsupported) return false;
+  checks_of(*work.context->process)->has_fatal_bug = true;
+  // The observer has reported any other.
+  if (fault.lanes == 0) report_fault_of_no_lane(*findings_, *launch, fault);
+  // An access that was reported and yet ends the launch needs the server's word that it did.
+  return !can_skip(fault);
 }
 
-bool Checker::on_hang(const device::Work& /*work*/, const sim::Hang& hang) {
+bool Checker::on_hang(const device::Work& work, const sim::Hang& hang) {
   if (!enabled() || !hang.certain || !findings_->wants(Kind::Hang)) return false;
+  checks_of(*work.context->process)->has_fatal_bug = true;
   report_hang(*findings_, hang,
               [this](sim::LaunchId launch) { return observer_->launch_record(launch); });
   return true;
@@ -148,8 +165,10 @@ bool Checker::on_hang(const device::Work& /*work*/, const sim::Hang& hang) {
 
 bool Checker::on_bad_operand(const device::Work& work, const device::BadOperand& operand) {
   ProcessChecks* checks = checks_of(*work.context->process);
-  return checks != nullptr &&
-         report_bad_operand(*findings_, checks->host, checks->objects, work, operand);
+  if (checks == nullptr) return false;
+  checks->has_fatal_bug = true;
+  report_bad_operand(*findings_, checks->host, checks->objects, work, operand);
+  return true;
 }
 
 void Checker::on_api_failure(device::Process& process, const device::ApiFailure& failure) {

@@ -38,14 +38,8 @@ class Checker final : public device::Listener {
   // Null if it was never enabled.
   const Findings* findings() const { return findings_.get(); }
 
-  struct Unfreed {
-    std::uint64_t allocations = 0;
-    std::uint64_t bytes = 0;
-  };
-  // By the processes that have ended, whether or not leaks are reported.
-  Unfreed unfreed() const { return unfreed_; }
-  std::uint64_t launches_checked() const { return launches_checked_; }
-  std::uint64_t launches_cut_short() const { return launches_cut_short_; }
+  // Since it was last enabled.
+  Totals totals() const;
 
   bool wants_origins() const override { return enabled(); }
   void on_process_exiting(device::Process& process) override;
@@ -81,9 +75,7 @@ class Checker final : public device::Listener {
   std::unique_ptr<KernelObserver> observer_;
   bool attached_ = false;
   std::uint64_t launches_matched_ = 0;
-  std::uint64_t launches_checked_ = 0;
-  std::uint64_t launches_cut_short_ = 0;
-  Unfreed unfreed_;
+  Totals totals_;
 };
 
 }  // namespace lanestep::check

@@ -75,7 +75,7 @@ Finding describe_wrong_mask(const Scene& scene, const sim::Fault& fault) {
 Kind report_bad_address(Findings& findings, const Objects& objects, const Scene& scene,
                         const sim::Fault& fault) {
   const Kind kind = kind_of_bad_address(objects, scene, fault);
-  findings.add({kind, scene.site_key()}, fault.lanes, [&] {
+  findings.add_even_if_unwanted({kind, scene.site_key()}, fault.lanes, [&] {
     return kind == Kind::HostPointer ? describe_host_pointer(scene, fault)
                                      : describe_memory_fault(objects, scene, fault);
   });
@@ -99,7 +99,7 @@ const char* wait_text(sim::Wait wait) {
 Kind report_fault(Findings& findings, const Objects& objects, const Scene& scene,
                   const sim::Fault& fault) {
   const auto add = [&](Kind kind, const auto& describe) {
-    findings.add({kind, scene.site_key()}, fault.lanes, describe);
+    findings.add_even_if_unwanted({kind, scene.site_key()}, fault.lanes, describe);
     return kind;
   };
   const auto as_told = [&] {
@@ -120,6 +120,13 @@ Kind report_fault(Findings& findings, const Objects& objects, const Scene& scene
     default:
       return add(Kind::Fault, as_told);
   }
+}
+
+void report_fault_of_no_lane(Findings& findings, const WorkRecord& launch,
+                             const sim::Fault& fault) {
+  Event event = launch.event("fault");
+  event.device_stack = launch.kernel->stack_of(launch.kernel->site_of({&fault.place, 1}));
+  findings.add_even_if_unwanted({.kind = Kind::Fault, .message = fault.message, .events = {event}});
 }
 
 bool can_skip(const sim::Fault& fault) {

@@ -7,9 +7,11 @@
 
 namespace lanestep::check {
 
-// The kind that it was reported as.
+// Returns the kind that it was reported as, whether or not that kind is wanted.
 Kind report_fault(Findings& findings, const Objects& objects, const Scene& scene,
                   const sim::Fault& fault);
+
+void report_fault_of_no_lane(Findings& findings, const WorkRecord& launch, const sim::Fault& fault);
 
 // Whether a run can go on past this fault, without the guilty lanes' access.
 bool can_skip(const sim::Fault& fault);

@@ -26,6 +26,7 @@ Finding* Findings::file(Finding finding, LaneMask lanes) {
     entry->second->count += finding.count;
     return entry->second;
   }
+  if (finding.at_instruction) finding.process = *running_process_;
   entry->second = &findings_.emplace_back(std::move(finding));
   const Finding& filed = *entry->second;
   const bool chosen = options_.stop_only_at.empty() || options_.stop_only_at == filed.id;

@@ -43,7 +43,15 @@ class Findings {
   // Counts one occurrence in each of `lanes`, and calls `describe` only for a new signature.
   template <typename Describe>
   void add(Signature signature, LaneMask lanes, const Describe& describe) {
-    if (!wants(signature.kind)) return;
+    if (wants(signature.kind)) add_even_if_unwanted(signature, lanes, describe);
+  }
+  void add(Finding finding) {
+    if (wants(finding.kind)) add_even_if_unwanted(std::move(finding));
+  }
+  // For what would end a launch, which must never pass as clean.
+  void add_even_if_unwanted(Finding finding) { file(std::move(finding), lane_bit(0)); }
+  template <typename Describe>
+  void add_even_if_unwanted(Signature signature, LaneMask lanes, const Describe& describe) {
     if (signature.origin == 0) signature.origin = running_origin_;
     auto known = by_signature_.find(signature);
     if (known == by_signature_.end()) {
@@ -54,11 +62,13 @@ class Findings {
       known->second->count += std::popcount(lanes);
     }
   }
-  void add(Finding finding) {
-    if (wants(finding.kind)) file(std::move(finding), lane_bit(0));
+
+  // What is added between these comes from an instruction of a launch with that origin, in
+  // that process.
+  void enter_instruction(std::uint64_t origin_key, const std::optional<ProcessCommand>& process) {
+    running_origin_ = origin_key;
+    running_process_ = &process;
   }
-  // What is added between these comes from an instruction of a launch with that origin.
-  void enter_instruction(std::uint64_t origin_key) { running_origin_ = origin_key; }
   void leave_instruction() { running_origin_ = 0; }
 
   // Whether some signature of that kind has `key` as one of its numbers.
@@ -82,6 +92,7 @@ class Findings {
   std::map<std::string, Finding*> by_key_;
   std::set<std::string> suppressed_keys_;
   std::uint64_t running_origin_ = 0;
+  const std::optional<ProcessCommand>* running_process_ = nullptr;
   std::optional<Stop> stop_;
 };
 

@@ -46,7 +46,7 @@ Verdict KernelObserver::observe(const sim::Step& step, Verdict stop, const Check
   const Running* launch = running(*step.block);
   if (launch == nullptr) return Verdict::Continue;
   const bool had_stop = findings_.has_stop();
-  findings_.enter_instruction(launch->work->origin_key);
+  findings_.enter_instruction(launch->work->origin_key, launch->process->command);
   check(*launch->process, Scene{step, launch->work});
   findings_.leave_instruction();
   return findings_.has_stop() && !had_stop ? stop : Verdict::Continue;
@@ -87,8 +87,7 @@ void KernelObserver::on_block_end(sim::Block& block) {
 
 Verdict KernelObserver::on_fault(const sim::Step& step, const sim::Fault& fault) {
   Running* launch = running(*step.block);
-  if (launch == nullptr || !launch->work->checked || fault.lanes == 0 ||
-      fault.kind == sim::FaultKind::Unsupported) {
+  if (launch == nullptr || fault.lanes == 0 || fault.kind == sim::FaultKind::Unsupported) {
     return Verdict::Continue;
   }
   Kind kind = Kind::Fault;
@@ -96,7 +95,8 @@ Verdict KernelObserver::on_fault(const sim::Step& step, const sim::Fault& fault)
       observe(step, Verdict::Stop, [&](ProcessChecks& process, const Scene& scene) {
         kind = report_fault(findings_, process.objects, scene, fault);
       });
-  if (!can_skip(fault) || !findings_.wants(kind)) return Verdict::Continue;
+  if (!can_skip(fault) || !launch->work->checked || !findings_.wants(kind))
+    return Verdict::Continue;
   if (verdict == Verdict::Stop) return verdict;
   return ++launch->skipped_faults <= kMostSkippedFaults ? Verdict::Skip : Verdict::Continue;
 }

@@ -19,7 +19,8 @@ bool is_graph_node(const device::Work& work) { return work.parent != device::Wor
 }  // namespace
 
 ProcessChecks::ProcessChecks(Findings& findings, device::Process& process)
-    : host(process.pid()),
+    : command(ProcessCommand::of(process.pid())),
+      host(process.pid()),
       objects(host),
       races(findings, objects),
       uninitialised(findings, objects),

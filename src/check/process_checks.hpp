@@ -29,6 +29,8 @@ class ProcessChecks {
   // Null if the work started before checking did. A launch's record learns its kernel here.
   std::shared_ptr<WorkRecord> record_of(const sim::Launch& launch);
 
+  std::optional<ProcessCommand> command;
+  bool has_fatal_bug = false;  // one that ended a launch
   HostSymbols host;
   Objects objects;
   RaceChecker races;

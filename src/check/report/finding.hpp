@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "check/process_command.hpp"
 #include "support/types.hpp"
 #include "symbols/module.hpp"
 
@@ -34,6 +35,10 @@ class KindSet {
 
   bool has(Kind kind) const { return bits_[static_cast<std::size_t>(kind)]; }
   void set(Kind kind, bool present = true) { bits_[static_cast<std::size_t>(kind)] = present; }
+  KindSet operator|(KindSet other) const {
+    other.bits_ |= bits_;
+    return other;
+  }
 
  private:
   std::bitset<static_cast<std::size_t>(Kind::Count)> bits_;
@@ -90,6 +95,7 @@ struct Finding {
   std::uint64_t count = 0;
   // It came to light as a kernel ran an instruction, so the debugger can stop there.
   bool at_instruction = false;
+  std::optional<ProcessCommand> process;  // that ran that kernel
 };
 
 // "1 byte", "4 bytes".

@@ -1,22 +1,12 @@
 #include <fmt/format.h>
 
-#include <cctype>
-#include <filesystem>
-#include <nlohmann/json.hpp>
-
 #include "check/report/formats.hpp"
+#include "check/report/json_parts.hpp"
 
 namespace lanestep::check {
 namespace {
 
-using Json = nlohmann::json;
-
 constexpr int kJsonFormatVersion = 1;
-
-// Paths and source lines need not be UTF-8.
-std::string serialise(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
 
 Json json_of(Dim3 index) { return {index.x, index.y, index.z}; }
 
@@ -70,71 +60,20 @@ Json json_of(const Finding& finding) {
   return json;
 }
 
-// Code scanning matches paths to the repository, so those below the current folder are relative.
-std::string uri_of(const std::string& file) {
-  std::error_code ignored;
-  const std::string path = std::filesystem::path(file).lexically_normal();
-  const std::string folder = std::filesystem::current_path(ignored).string() + "/";
-  const std::string_view shown =
-      std::string_view(path).substr(path.starts_with(folder) ? folder.size() : 0);
-  std::string uri = shown.starts_with('/') ? "file://" : "";
-  for (const unsigned char letter : shown) {
-    const bool plain =
-        (letter < 0x80 && std::isalnum(letter) != 0) ||
-        std::string_view("/-._~").find(static_cast<char>(letter)) != std::string::npos;
-    uri += plain ? std::string(1, static_cast<char>(letter)) : fmt::format("%{:02X}", letter);
-  }
-  return uri;
-}
-
-Json sarif_message(std::string_view text) { return Json{{"text", text}}; }
-
-Json sarif_location(const Event& event, std::size_t index) {
-  Json location{{"id", index}, {"message", sarif_message(event.action)}};
-  if (const auto* place = event.place(); place != nullptr && place->line != 0) {
-    location["physicalLocation"]["artifactLocation"]["uri"] = uri_of(place->file);
-    location["physicalLocation"]["region"]["startLine"] = place->line;
-  }
-  return location;
-}
-
-Json sarif_result(const Finding& finding) {
-  Json result{{"ruleId", name_of(finding.kind)},
-              {"level", "error"},
-              {"message", sarif_message(finding.message)},
-              {"occurrenceCount", finding.count}};
-  result["partialFingerprints"]["lanestep/v1"] = finding.id;
-  for (std::size_t i = 0; i < finding.events.size(); ++i) {
-    result[i == 0 ? "locations" : "relatedLocations"].push_back(
-        sarif_location(finding.events[i], i));
-  }
-  return result;
-}
-
 }  // namespace
 
-std::string to_json(const std::deque<Finding>& findings,
+std::string to_json(const std::deque<Finding>& findings, const RunSummary& run,
                     const std::function<DebugCommand>& debug_command) {
-  Json json{{"version", kJsonFormatVersion}, {"findings", Json::array()}};
+  Json json{{"version", kJsonFormatVersion},
+            {"lanestep_version", run.lanestep_version},
+            {"findings", Json::array()}};
+  json.update(outcome_as_json(run));
   for (const Finding& finding : findings) {
     json["findings"].push_back(json_of(finding));
     const std::string command = debug_command(finding);
     if (!command.empty()) json["findings"].back()["debug_command"] = command;
   }
   return serialise(json);
-}
-
-std::string to_sarif(const std::deque<Finding>& findings) {
-  Json run{{"results", Json::array()}};
-  Json& driver = run["tool"]["driver"];
-  driver["name"] = "lanestep";
-  for (int index = 0; index < static_cast<int>(Kind::Count); ++index) {
-    const auto kind = static_cast<Kind>(index);
-    driver["rules"].push_back(
-        {{"id", name_of(kind)}, {"shortDescription", sarif_message(meaning_of(kind))}});
-  }
-  for (const Finding& finding : findings) run["results"].push_back(sarif_result(finding));
-  return serialise({{"version", "2.1.0"}, {"runs", Json::array({run})}});
 }
 
 }  // namespace lanestep::check

@@ -125,4 +125,25 @@ std::string to_summary_line(const Finding& finding) {
                      counted(finding.count, "time"));
 }
 
+std::string to_closing_text(const std::deque<Finding>& findings, const Totals& totals,
+                            const Options& options) {
+  const std::uint64_t launches = totals.launches_checked;
+  std::string text =
+      fmt::format("lanestep: {} in {} checked {}", counted(findings.size(), "finding"), launches,
+                  launches == 1 ? "launch" : "launches");
+  if (totals.suppressed != 0) text += fmt::format(", and {} suppressed", totals.suppressed);
+  if (totals.launches_unfinished != 0)
+    text += fmt::format("; {} did not finish", totals.launches_unfinished);
+  text += '\n';
+  for (const Finding& finding : findings) text += "  " + to_summary_line(finding) + "\n";
+  if (launches == 0 && (options.kernels || options.launch_skip != 0))
+    text += "lanestep: no launch passed the filters; check --kernel-name and the like\n";
+  if (totals.unfreed_allocations != 0 && !options.kinds.has(Kind::Leak)) {
+    text += fmt::format("lanestep: never freed: {} in {}; --leak-check full reports each\n",
+                        counted(totals.unfreed_bytes, "byte"),
+                        counted(totals.unfreed_allocations, "allocation"));
+  }
+  return text;
+}
+
 }  // namespace lanestep::check

@@ -14,7 +14,6 @@
 #include "support/demangle.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
-#include "support/shell.hpp"
 #include "support/split.hpp"
 
 namespace lanestep::cli {
@@ -98,6 +97,16 @@ std::string expand_file_name(std::string_view pattern) {
   return name + std::string(pattern);
 }
 
+std::string output_name(const std::string& word) {
+  // The option was taken for a switch, and has swallowed the next one.
+  if (word.starts_with("--")) {
+    throw_bad_input(word + " looks like an option", "Put the name of a file to write before it.");
+  }
+  std::string name = expand_file_name(word);
+  if (name.empty()) throw_bad_input("the name is empty", "Name a file, or - for standard output.");
+  return name;
+}
+
 bool choice(const std::string& text, std::string_view off, std::string_view on) {
   if (text == off) return false;
   for (const std::string_view word : split(on, '|')) {
@@ -108,16 +117,20 @@ bool choice(const std::string& text, std::string_view off, std::string_view on) 
 
 // What the options say, before they are combined: their order does not matter.
 struct Choices {
-  std::optional<check::KindSet> tool;
+  std::optional<check::KindSet> tools;
   std::vector<std::pair<Kind, bool>> kinds;
   std::vector<KernelTest> included;
   std::vector<KernelTest> excluded;
 };
 
-void add_checker_options(OptionParser& parser, Choices& choices, check::Options& checks) {
+void add_checker_options(OptionParser& parser, Choices& choices, CheckRequest& request) {
   using Text = const std::string&;
-  parser.add_value("--tool", "NAME", "only memcheck, racecheck, initcheck or synccheck",
-                   [&](Text text) { choices.tool = kinds_of_tool(text); });
+  check::Options& checks = request.checks;
+  parser.add_value("--tool", "NAME",
+                   "only memcheck, racecheck, initcheck or synccheck; may be repeated",
+                   [&](Text text) {
+                     choices.tools = choices.tools.value_or(check::KindSet()) | kinds_of_tool(text);
+                   });
   parser.add_flag("--nan", "report where a NaN is first made",
                   [&] { choices.kinds.emplace_back(Kind::Nan, true); });
   parser.add_flag("--inf", "the same for an infinity",
@@ -132,7 +145,10 @@ void add_checker_options(OptionParser& parser, Choices& choices, check::Options&
         choices.kinds.emplace_back(Kind::ApiError, choice(text, "no", "all|explicit|extended"));
       });
   parser.add_value("--suppressions", "FILE", "findings to leave out; may be repeated",
-                   [&](Text file) { checks.suppressions.add(read_file(file), file); });
+                   [&](Text file) {
+                     checks.suppressions.add(read_file(file), file);
+                     request.inputs.push_back(file);
+                   });
   parser.add_value("--kernel-name", "FILTER",
                    "check only kernels that match kne=NAME, kns=PART or regex=RE",
                    [&](Text text) { choices.included.push_back(name_test(text)); });
@@ -151,12 +167,13 @@ void add_report_options(OptionParser& parser, CheckRequest& request) {
       [&](Text text) { request.error_status = static_cast<int>(parse_number(text, 0, 255)); });
   parser.add_value("--print-limit", "N", "print at most N findings in full; 0 for all (100)",
                    [&](Text text) { request.print_limit = parse_number(text, 0, kLargestCount); });
-  parser.add_value("--log-file", "FILE", "print them there; %p and %q{VARIABLE} are expanded",
-                   [&](Text text) { request.log_file = expand_file_name(text); });
-  parser.add_value("--json", "FILE", "also write them as JSON",
-                   [&](Text text) { request.json_file = text; });
-  parser.add_value("--sarif", "FILE", "also write them as SARIF",
-                   [&](Text text) { request.sarif_file = text; });
+  parser.add_value("--log-file", "FILE",
+                   "print them there; - is standard output; %p and %q{VARIABLE} are expanded",
+                   [&](Text text) { request.log_file = output_name(text); });
+  parser.add_value("--json", "FILE", "also write them as JSON, to a file named likewise",
+                   [&](Text text) { request.json_file = output_name(text); });
+  parser.add_value("--sarif", "FILE", "the same as SARIF",
+                   [&](Text text) { request.sarif_file = output_name(text); });
 }
 
 }  // namespace
@@ -170,14 +187,15 @@ CheckRequest parse_check_request(const Arguments& arguments) {
       "wrong synchronisation and failed calls. The status is 66 if it finds any, else the "
       "program's.");
   Choices choices;
-  add_checker_options(parser, choices, request.checks);
+  add_checker_options(parser, choices, request);
   add_report_options(parser, request);
   add_simulator_options(parser, request.device);
   add_jit_debug_option(parser);
   add_replay_options(parser);
   request.command = parse_program(parser, arguments, request.device);
 
-  if (choices.tool) request.checks.kinds = *choices.tool;
+  request.inputs.insert(request.inputs.end(), request.command.begin(), request.command.end());
+  if (choices.tools) request.checks.kinds = *choices.tools;
   for (const auto& [kind, wanted] : choices.kinds) request.checks.kinds.set(kind, wanted);
   if (!choices.included.empty() || !choices.excluded.empty()) {
     request.checks.kernels = [choices](const std::string& kernel) {
@@ -186,24 +204,6 @@ CheckRequest parse_check_request(const Arguments& arguments) {
     };
   }
   return request;
-}
-
-std::string debugger_command(const CheckRequest& request, const check::Finding& finding) {
-  if (!finding.at_instruction) return {};
-  std::string command = "--device=sim";
-  const device::Options usual;
-  const auto add = [&](const char* option, auto device::Options::* member) {
-    if (request.device.*member != usual.*member)
-      command += fmt::format(" {} {}", option, request.device.*member);
-  };
-  add("--arch", &device::Options::arch);
-  add("--sms", &device::Options::sms);
-  add("--gpus", &device::Options::gpus);
-  add("--memory", &device::Options::memory);
-  add("--seed", &device::Options::seed);
-  add("--slack", &device::Options::slack);
-  command += fmt::format(" -ex 'set cuda check {}' -ex run", finding.id);
-  return debugger_invocation(command, request.command);
 }
 
 }  // namespace lanestep::cli
