@@ -1,6 +1,7 @@
 """--log-file, --json and --sarif lose nothing, and take the same names."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -82,3 +83,12 @@ def test_the_log_follows_the_programs_output(tmp_path, name):
         command = [LANESTEP, "check", "--log-file", name, "echo", "ran"]
         subprocess.run(command, stdout=output, check=True, timeout=PATIENCE_SECONDS)
     assert re.fullmatch("ran\nlanestep: 0 findings.*\n", (tmp_path / "output").read_text())
+
+
+def test_a_closed_pipe_does_not_cost_the_other_report(tmp_path):
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    with open(write_end, "w") as pipe:
+        command = [LANESTEP, "check", "--json", "-", "--sarif", tmp_path / "sarif", "true"]
+        assert subprocess.call(command, stdout=pipe, timeout=PATIENCE_SECONDS) == 125
+    assert json.loads((tmp_path / "sarif").read_text())["version"] == "2.1.0"

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <csignal>
+
 #include "check/report/formats.hpp"
 #include "cli/check/debugger_command.hpp"
 #include "support/error.hpp"
@@ -45,6 +47,8 @@ void Reports::log_finding(const check::Finding& finding) {
 }
 
 void Reports::finish(const check::Findings& findings, const check::RunSummary& run) {
+  // A reader that has closed its pipe must not cost the other reports.
+  std::signal(SIGPIPE, SIG_IGN);
   log(check::to_closing_text(findings.all(), run.totals, findings.options()));
   const auto command_for = [this](const check::Finding& finding) {
     return debugger_command(request_, finding);
