@@ -43,7 +43,15 @@ class Findings {
   // Counts one occurrence in each of `lanes`, and calls `describe` only for a new signature.
   template <typename Describe>
   void add(Signature signature, LaneMask lanes, const Describe& describe) {
-    if (!wants(signature.kind)) return;
+    if (wants(signature.kind)) add_even_if_unwanted(signature, lanes, describe);
+  }
+  void add(Finding finding) {
+    if (wants(finding.kind)) add_even_if_unwanted(std::move(finding));
+  }
+  // For what would end a launch, which must never pass as clean.
+  void add_even_if_unwanted(Finding finding) { file(std::move(finding), lane_bit(0)); }
+  template <typename Describe>
+  void add_even_if_unwanted(Signature signature, LaneMask lanes, const Describe& describe) {
     if (signature.origin == 0) signature.origin = running_origin_;
     auto known = by_signature_.find(signature);
     if (known == by_signature_.end()) {
@@ -54,18 +62,20 @@ class Findings {
       known->second->count += std::popcount(lanes);
     }
   }
-  void add(Finding finding) {
-    if (wants(finding.kind)) file(std::move(finding), lane_bit(0));
+
+  // What is added between these comes from an instruction of a launch with that origin, in
+  // that process.
+  void enter_instruction(std::uint64_t origin_key, const std::optional<ProcessCommand>& process) {
+    running_origin_ = origin_key;
+    running_process_ = &process;
   }
-  // What is added between these comes from an instruction of a launch with that origin.
-  void enter_instruction(std::uint64_t origin_key) { running_origin_ = origin_key; }
   void leave_instruction() { running_origin_ = 0; }
 
   // Whether some signature of that kind has `key` as one of its numbers.
   bool involves(Kind kind, std::uint64_t key) const;
 
   const std::deque<Finding>& all() const { return findings_; }
-  std::size_t suppressed() const { return suppressed_ids_.size(); }
+  std::size_t suppressed() const { return suppressed_keys_.size(); }
 
   // Under Options::stop, the new finding of a kernel since the last call.
   std::optional<Stop> take_stop() { return std::exchange(stop_, std::nullopt); }
@@ -79,9 +89,10 @@ class Findings {
   Sink sink_;
   std::deque<Finding> findings_;
   std::map<Signature, Finding*> by_signature_;
-  std::map<std::string, Finding*> by_id_;
-  std::set<std::string> suppressed_ids_;
+  std::map<std::string, Finding*> by_key_;
+  std::set<std::string> suppressed_keys_;
   std::uint64_t running_origin_ = 0;
+  const std::optional<ProcessCommand>* running_process_ = nullptr;
   std::optional<Stop> stop_;
 };
 
