@@ -12,6 +12,7 @@
 #include "cli/capture/replay.hpp"
 #include "cli/commands.hpp"
 #include "cli/output_files.hpp"
+#include "support/temporary_folder.hpp"
 #include "wire/limits.hpp"
 
 namespace lanestep::cli {
@@ -116,8 +117,7 @@ void write_launch(const LaunchRequest& request, const std::string& path) {
 }
 
 NamelessFile write_temporary_launch(const LaunchRequest& request) {
-  const std::string path =
-      fs::temp_directory_path() / fmt::format("lanestep-{}.launch", ::getpid());
+  const std::string path = temporary_folder() / fmt::format("lanestep-{}.launch", ::getpid());
   write_launch(request, path);
   Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   ::unlink(path.c_str());

@@ -12,6 +12,7 @@
 #include "remote/io.hpp"
 #include "remote/jit_announcer.hpp"
 #include "support/error.hpp"
+#include "support/temporary_folder.hpp"
 #include "symbols/symbol_file.hpp"
 
 namespace lanestep::remote {
@@ -41,9 +42,7 @@ std::vector<Bytes> images_worth_preloading(const image::ElfFile& file) {
 SourceFolder::SourceFolder() {
   std::uint64_t random = 0;
   if (getrandom(&random, sizeof random, 0) != sizeof random) throw_errno("name a folder");
-  std::error_code failure;
-  const std::filesystem::path parent = std::filesystem::temp_directory_path(failure);
-  path_ = (failure ? "/tmp" : parent) / fmt::format("lanestep-{:016x}", random);
+  path_ = temporary_folder() / fmt::format("lanestep-{:016x}", random);
 }
 
 SourceFolder::~SourceFolder() {

@@ -7,6 +7,9 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "support/nvcc_paths.hpp"
+#include "support/temporary_folder.hpp"
+
 namespace lanestep {
 namespace {
 
@@ -28,11 +31,11 @@ std::filesystem::path cache_folder() {
   std::filesystem::path root = absolute_variable("XDG_CACHE_HOME");
   if (const auto home = absolute_variable("HOME"); root.empty() && !home.empty())
     root = home / ".cache";
-  if (!root.empty() && can_be_made(root / "lanestep")) return root / "lanestep";
+  if (auto own = root / "lanestep"; !root.empty() && can_be_made(own) && suits_nvcc(own)) {
+    return own;
+  }
 
-  const std::filesystem::path temporary = absolute_variable("TMPDIR");
-  std::filesystem::path spare =
-      (temporary.empty() ? "/tmp" : temporary) / fmt::format("lanestep-cache-{}", ::geteuid());
+  std::filesystem::path spare = temporary_folder() / fmt::format("lanestep-cache-{}", ::geteuid());
   ::mkdir(spare.c_str(), S_IRWXU);
   return is_private_folder(spare) ? spare : "";
 }

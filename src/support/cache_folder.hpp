@@ -5,7 +5,8 @@
 namespace lanestep {
 
 // lanestep's folder under $XDG_CACHE_HOME or ~/.cache, which need not exist yet. Where that cannot
-// be written, a private folder under $TMPDIR. Empty if neither can be had.
+// be written or does not suit nvcc, a private one in the temporary folder. Empty if neither can be
+// had.
 std::filesystem::path cache_folder();
 
 // Nobody else can have written to it, as must hold where code is kept that will run.

@@ -13,6 +13,8 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/notice.hpp"
+#include "support/nvcc_paths.hpp"
+#include "support/temporary_folder.hpp"
 
 namespace lanestep::cli {
 namespace {
@@ -61,6 +63,13 @@ Arguments libraries_for(const std::string& text) {
   return options;
 }
 
+void refuse_shell_syntax(const std::string& word) {
+  if (const std::optional<char> letter = interpreted_by_nvccs_shell(word)) {
+    throw_bad_input(fmt::format("nvcc would let a shell interpret the {} in {}", *letter, word),
+                    "Rename that file or folder.");
+  }
+}
+
 CapturedRun compile_and_link(Arguments command, const std::string& source) {
   CapturedRun run = run_nvcc(command, source);
   if (run.end.succeeded() || run.output.find("separate compilation") == std::string::npos)
@@ -83,19 +92,18 @@ std::optional<std::string> find_nvcc() {
 }
 
 CapturedRun run_nvcc(const Arguments& command, const std::string& source) {
-  const std::string path = fs::canonical(source);
-  if (const std::size_t at = path.find_first_of("$`\""); at != std::string::npos) {
-    throw_bad_input(fmt::format("nvcc would let a shell interpret the {} in {}", path[at], path),
-                    "Rename that file or folder.");
-  }
+  refuse_shell_syntax(fs::canonical(source));
+  for (const std::string& word : command) refuse_shell_syntax(word);
   // nvcc leaves its temporary files behind when it is ended.
-  std::error_code failure;
-  std::string scratch = fs::temp_directory_path(failure) / "lanestep-nvcc-XXXXXX";
-  const bool has_scratch = !failure && ::mkdtemp(scratch.data()) != nullptr;
-  CapturedRun run = run_capturing_output(
-      command.front(), command,
-      has_scratch ? EnvironmentChanges{{"TMPDIR", scratch}} : EnvironmentChanges{});
-  if (has_scratch) fs::remove_all(scratch, failure);
+  const fs::path temporary = temporary_folder();
+  std::string scratch = temporary / "lanestep-nvcc-XXXXXX";
+  if (::mkdtemp(scratch.data()) == nullptr) {
+    throw_errno("make a folder for nvcc in " + temporary.string(),
+                "Set TMPDIR to a folder that you can write to.");
+  }
+  CapturedRun run = run_capturing_output(command.front(), command, {{"TMPDIR", scratch}});
+  std::error_code ignored;
+  fs::remove_all(scratch, ignored);
   if (const int signal = run.interruption) throw Exit{end_like({.signal = signal})};
   return run;
 }

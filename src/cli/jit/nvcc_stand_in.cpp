@@ -12,6 +12,8 @@
 #include "support/descriptor.hpp"
 #include "support/files.hpp"
 #include "support/jit_settings.hpp"
+#include "support/nvcc_paths.hpp"
+#include "support/temporary_folder.hpp"
 
 namespace lanestep::cli {
 namespace {
@@ -50,8 +52,7 @@ std::string kept_twin(const path& source) {
 
 bool is_temporary(const path& source) {
   std::error_code ignored;
-  const std::string folder =
-      std::filesystem::canonical(std::filesystem::temp_directory_path(ignored), ignored);
+  const std::string folder = std::filesystem::canonical(temporary_folder(), ignored);
   return std::filesystem::canonical(source, ignored).string().starts_with(folder);
 }
 
@@ -59,9 +60,10 @@ Arguments rewrite_for_jit(Arguments words) {
   if (std::ranges::count_if(words, is_kernel_source) != 1) return words;
   const auto source = std::ranges::find_if(words, is_kernel_source);
   const path original = *source;
-  if (jit::wants_lines() && is_temporary(original)) {
+  const path folder = std::filesystem::absolute(original).parent_path();
+  if (jit::wants_lines() && is_temporary(original) && suits_nvcc(folder)) {
     *source = kept_twin(original);
-    words.push_back("-I" + std::filesystem::absolute(original).parent_path().string());
+    words.push_back("-I" + folder.string());
   }
   const auto cubin = std::ranges::find_if(
       words, [](const auto& word) { return word == "--cubin" || word == "-cubin"; });
@@ -98,7 +100,8 @@ int run_in_place_of_nvcc(const Arguments& command) {
   if (command.size() < 2) return EXIT_FAILURE;
   Arguments words = rewrite_for_jit({command.begin() + 1, command.end()});
   words.insert(words.begin(), command.front());
-  const ProgramEnd end = run_in_foreground(command.front(), words, {{jit::kProgramVariable, ""}});
+  const ProgramEnd end = run_in_foreground(
+      command.front(), words, {{jit::kProgramVariable, ""}, {"TMPDIR", temporary_folder()}});
   if (command[1] == "--version") prepare_pycuda_cache();
   return end_like(end);
 }

@@ -10,6 +10,7 @@
 #include "image/elf.hpp"
 #include "image/mapped_file.hpp"
 #include "support/error.hpp"
+#include "support/temporary_folder.hpp"
 #include "targets/gpu/api/driver.hpp"
 #include "targets/gpu/api/nvidia_library.hpp"
 #include "targets/gpu/api/nvidia_replies.hpp"
@@ -289,8 +290,7 @@ CUDBGResult NvidiaDriver::launch_stack(std::uint32_t device, std::uint64_t grid,
 // The API lists no allocations, but its own core dump has a section for each.
 CUDBGResult NvidiaDriver::allocations(MutableByteView reply) const {
   constexpr std::uint32_t kGlobalMemorySection = SHT_LOUSER + 2;
-  const std::string path =
-      std::filesystem::temp_directory_path() / fmt::format("lanestep-{}.nvcore", getpid());
+  const std::string path = temporary_folder() / fmt::format("lanestep-{}.nvcore", getpid());
   const auto flags = CUDBG_COREDUMP_LIGHTWEIGHT_FLAGS & ~CUDBG_COREDUMP_SKIP_GLOBAL_MEMORY;
   const CUDBGResult result =
       api_->generateCoredump(path.c_str(), static_cast<CUDBGCoredumpGenerationFlags>(flags));
