@@ -7,6 +7,7 @@
 
 #include "remote/amd64.hpp"
 #include "remote/protocol/encoding.hpp"
+#include "remote/protocol/xml_text.hpp"
 #include "support/notice.hpp"
 
 namespace lanestep::remote {
@@ -74,7 +75,7 @@ std::string Inspection::read_document(std::string_view request) {
 
 const std::string& Inspection::host_threads_as_xml() {
   if (std::exchange(host_threads_at_, inferior_.host_stops) != inferior_.host_stops) {
-    host_threads_ = read_document("qXfer:threads:read::");
+    host_threads_ = well_formed(read_document("qXfer:threads:read::"));
   }
   return host_threads_;
 }
@@ -82,9 +83,18 @@ const std::string& Inspection::host_threads_as_xml() {
 std::string Inspection::list_libraries(std::string_view packet) {
   const std::size_t extent = packet.rfind(':') + 1;
   const Extent part = Extent::parse(packet.substr(extent));
-  if (part.start == 0)
-    libraries_ = library_list_.without_our_own(read_document(packet.substr(0, extent)));
+  if (part.start == 0) {
+    libraries_ = library_aliases_.apply(
+        library_list_.without_our_own(read_document(packet.substr(0, extent))));
+  }
   return libraries_.empty() ? "E01" : transfer_reply(libraries_, part);
+}
+
+std::string Inspection::read_system_table(std::string_view packet) {
+  const std::size_t extent = packet.rfind(':') + 1;
+  const Extent part = Extent::parse(packet.substr(extent));
+  if (part.start == 0) system_table_ = well_formed(read_document(packet.substr(0, extent)));
+  return system_table_.empty() ? "E01" : transfer_reply(system_table_, part);
 }
 
 std::string Inspection::list_threads_as_xml(std::string_view packet) {

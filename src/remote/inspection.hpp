@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "remote/inferior.hpp"
+#include "remote/library_aliases.hpp"
 #include "remote/library_list.hpp"
 
 namespace lanestep::remote {
@@ -22,6 +23,8 @@ class Inspection {
   std::string list_threads(std::string_view packet);
   std::string list_threads_as_xml(std::string_view packet);
   std::string list_libraries(std::string_view packet);
+  // For `info os`.
+  std::string read_system_table(std::string_view packet);
   // For what only a host thread has: its signal information, its thread-local storage.
   std::string ask_host_thread(std::string_view packet);
 
@@ -44,7 +47,10 @@ class Inspection {
   std::optional<std::uint64_t> host_threads_at_;
   std::string host_threads_;
   LibraryList library_list_;
-  std::string libraries_;  // GDB reads it in parts
+  LibraryAliases library_aliases_;
+  // GDB reads these in parts.
+  std::string libraries_;
+  std::string system_table_;
   std::size_t registers_digits_ = 0;
 };
 

@@ -57,7 +57,7 @@ def processes_in_session(session):
     found = {}
     for stat in Path("/proc").glob("[0-9]*/stat"):
         try:
-            head, tail = stat.read_text().rsplit(")", 1)
+            head, tail = stat.read_text(errors="replace").rsplit(")", 1)
         except OSError:
             continue
         state, _, _, its_session = tail.split()[:4]
