@@ -11,6 +11,7 @@
 
 #include "support/error.hpp"
 #include "support/notice.hpp"
+#include "support/start_thread.hpp"
 
 namespace lanestep::device {
 namespace {
@@ -72,7 +73,7 @@ Service::~Service() {
 
 void Service::start() {
   const BlockedSignals blocked;
-  thread_ = std::thread([this] { run(); });
+  thread_ = start_thread([this] { run(); });
   is_started_ = true;
 }
 

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "sim/scheduler.hpp"
+#include "support/start_thread.hpp"
 
 namespace lanestep::sim {
 namespace {
@@ -128,7 +129,9 @@ void Scheduler::wake_helpers() {
   const bool is_long = instructions_ - instructions_when_idle_ >= kManyInstructions;
   if (threads_left < (is_long ? 1 : kManyThreads) && schedule_.ready.empty()) return;
   helpers_wanted_ = true;
-  while (helpers_.size() + 1 < context_.options.jobs) helpers_.emplace_back([this] { help(); });
+  while (helpers_.size() + 1 < context_.options.jobs) {
+    helpers_.push_back(start_thread([this] { help(); }));
+  }
   announce_change();
 }
 

@@ -28,7 +28,9 @@ Mapping::Mapping(int file, std::uint64_t offset, std::uint64_t size, std::uint64
   const int flags = MAP_SHARED | MAP_NORESERVE | (at != 0 ? MAP_FIXED_NOREPLACE : 0);
   void* data = mmap(reinterpret_cast<void*>(at), size, PROT_READ | PROT_WRITE, flags, file,
                     static_cast<off_t>(offset));
-  if (data == MAP_FAILED) throw_errno("map shared memory");
+  if (data == MAP_FAILED) {
+    throw_errno("map shared memory", errno == ENOMEM ? "Raise `ulimit -v`, if it is set." : "");
+  }
   data_ = static_cast<std::uint8_t*>(data);
   if (at == 0) {
     madvise(data, size, MADV_DONTFORK);

@@ -113,7 +113,8 @@ SharedFiles receive_files(int socket) {
   const cmsghdr* header = CMSG_FIRSTHDR(&greeting.message);
   Greeting::Files files{};
   if (size <= 0 || header == nullptr || header->cmsg_len != CMSG_LEN(sizeof(files))) {
-    throw Error(ErrorKind::System, "the simulated GPU did not answer", kRunUnderLanestep);
+    throw Error(ErrorKind::System, "the simulated GPU did not answer",
+                "It has ended, or lacks memory or descriptors: see `ulimit -v` and `ulimit -n`.");
   }
   std::memcpy(files.data(), CMSG_DATA(header), sizeof(files));
   SharedFiles result{Descriptor(files[0]), Descriptor(files[1])};

@@ -6,6 +6,7 @@
 
 #include "sim/program.hpp"
 #include "sim/vector/forms.hpp"
+#include "support/start_thread.hpp"
 
 namespace lanestep::sim::jit {
 namespace {
@@ -61,7 +62,7 @@ void Tier::warm(const Launch& launch, const Code& code, std::uint64_t instructio
   if (is_forced_ || !may_compile) return work_on(job);
   const std::lock_guard lock(mutex_);
   jobs_.push_back(std::move(job));
-  if (!thread_.joinable()) thread_ = std::thread([this] { serve(); });
+  if (!thread_.joinable()) thread_ = start_thread([this] { serve(); });
   queued_.notify_one();
 }
 
