@@ -40,6 +40,8 @@ void Server::set_launch_blocking(bool blocking) { service_->set_launch_blocking(
 
 sim::Engine& Server::engine() { return service_->engine(); }
 
+bool Server::has_launches() { return service_->hardware().scheduler.has_launches(); }
+
 std::vector<Process*> Server::processes() {
   std::vector<Process*> result;
   for (const auto& session : service_->sessions()) result.push_back(session.get());

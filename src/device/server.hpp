@@ -59,6 +59,7 @@ class Server {
   // The rest is for the device thread, or for any one thread during a pause or before start().
   // The engine is made on first use, for debugging if there is a controller by then.
   sim::Engine& engine();
+  bool has_launches();
   std::vector<Process*> processes();
   Process* find_process(pid_t pid);
   // From any thread, for a launch that a server started.

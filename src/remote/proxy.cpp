@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <csignal>
 
 #include "remote/protocol/encoding.hpp"
 #include "support/error.hpp"
@@ -57,10 +59,15 @@ void Proxy::read_packets() {
         if (packet->payload == "QStartNoAckMode") gdb_.stop_acknowledging();
       }
     } catch (const std::exception& error) {
+      if (packet->payload.starts_with("vAttach;")) relay_.close();
+      const bool awaits_reply = packet->kind == Packet::Kind::Data;
+      if (awaits_reply && is_relayed_to_) {
+        gdb_.send(Relay::refusal(error.what()));
+        continue;
+      }
       // GDB shows the text of an error reply only for some requests.
       notice(error.what());
-      if (packet->payload.starts_with("vAttach;")) relay_.close();
-      if (packet->kind == Packet::Kind::Data) gdb_.send("E01");
+      if (awaits_reply) gdb_.send("E01");
     }
   }
 }
@@ -111,6 +118,7 @@ std::optional<std::string> Proxy::handle_query(std::string_view packet) {
   }
   if (packet.starts_with("qXfer:threads:read:")) return inspection_.list_threads_as_xml(packet);
   if (packet.starts_with("qXfer:libraries-svr4:read:")) return inspection_.list_libraries(packet);
+  if (packet.starts_with("qXfer:osdata:read:")) return inspection_.read_system_table(packet);
   if (packet.starts_with("qXfer:siginfo:")) return inspection_.ask_host_thread(packet);
   if (name == "qfThreadInfo") return inspection_.list_threads(packet);
   if (name == "qThreadExtraInfo") return inspection_.describe_thread(packet);
@@ -172,9 +180,14 @@ bool Proxy::hand_over(std::string_view packet) {
 std::string Proxy::attach(std::string_view packet) {
   const auto pid = static_cast<pid_t>(parse_hex(cut(packet, ';').second));
   const bool first = inferior_.pid == 0;
+  if (inferior_.host.is_live() && kill(pid, 0) != 0 && errno == ESRCH) {
+    throw_bad_input(fmt::format("there is no process {}", pid),
+                    "`pgrep NAME` gives a program's id.");
+  }
   if (first) device_.before_attach(pid);
   const std::string reply = inferior_.host.exchange(packet);
   if (first && is_error_reply(reply)) device_.after_detach();
+  if (reply.starts_with("E.")) throw Error(ErrorKind::System, reply.substr(2));
   return add_process(reply);
 }
 

@@ -6,10 +6,13 @@
 #include "remote/protocol/execution.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/notice.hpp"
 #include "wire/socket.hpp"
 
 namespace lanestep::remote {
 namespace {
+
+constexpr std::string_view kRefusalMark = "E.lanestep:";
 
 std::string attach_socket_of(std::int64_t pid) {
   try {
@@ -25,11 +28,20 @@ std::string attach_socket_of(std::int64_t pid) {
   return {};
 }
 
+std::optional<std::string> reason_of_refusal(std::string_view reply) {
+  if (!reply.starts_with(kRefusalMark)) return std::nullopt;
+  return from_hex(reply.substr(kRefusalMark.size()));
+}
+
 bool is_resume(std::string_view packet) {
   return packet.starts_with("vCont;") || packet == "bs" || packet == "bc";
 }
 
 }  // namespace
+
+std::string Relay::refusal(std::string_view reason) {
+  return std::string(kRefusalMark) + to_hex(reason);
+}
 
 bool Relay::open(std::int64_t pid) {
   const std::string socket = attach_socket_of(pid);
@@ -44,9 +56,14 @@ bool Relay::open(std::int64_t pid) {
 
 std::string Relay::exchange(std::string_view packet) {
   link_.send(packet);
-  if (std::optional<Packet> reply = link_.receive()) return std::move(reply->payload);
-  throw Error(ErrorKind::System, "the `lanestep run` of this program does not take a debugger",
-              "It may have one already; its own output says more.");
+  std::optional<Packet> reply = link_.receive();
+  if (!reply) {
+    throw Error(ErrorKind::System, "the `lanestep run` of this program does not take a debugger",
+                "It may have one already.");
+  }
+  if (const auto reason = reason_of_refusal(reply->payload))
+    throw Error(ErrorKind::System, *reason);
+  return std::move(reply->payload);
 }
 
 void Relay::forward(const Packet& packet) {
@@ -67,7 +84,9 @@ bool Relay::is_last(std::string_view reply) const {
 void Relay::pass_replies(PacketLink& gdb) {
   link_.read_some();
   while (const std::optional<Packet> reply = link_.take()) {
-    gdb.send(reply->payload);
+    const std::optional<std::string> reason = reason_of_refusal(reply->payload);
+    if (reason) notice(*reason);
+    gdb.send(reason ? "E01" : reply->payload);
     if (!pending_ || (is_resume(*pending_) && reply->payload.starts_with('O'))) continue;
     if (is_last(reply->payload)) close();
     pending_.reset();

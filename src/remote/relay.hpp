@@ -17,6 +17,10 @@ inline constexpr char kAttachVariable[] = "LANESTEP_ATTACH";
 
 class Relay {
  public:
+  // The error reply of the proxy that has taken over, whose own messages would go to the program's
+  // output. The reason is shown on the debugger's side.
+  static std::string refusal(std::string_view reason);
+
   // False if no other lanestep serves that process.
   bool open(std::int64_t pid);
   void close() { link_ = {}; }

@@ -1,10 +1,11 @@
 """Attaching to a program that is already running, and letting it go."""
 
+import os
 import signal
 import subprocess
 
 import pytest
-from harness.gdb import Terminal
+from harness.gdb import Terminal, wait_until
 from harness.product import LANESTEP
 from session.programs import kernels, line, place
 
@@ -65,9 +66,30 @@ def test_the_program_goes_on_when_the_debugger_is_killed(debug, waiting):
 
 
 @pytest.mark.needs("simulator")
+def test_the_debugger_is_told_why_it_cannot_attach_during_a_kernel(debug):
+    program = Terminal([LANESTEP, "run", "sh", "-c", '"$0" spin; exec "$0" wait', kernels()])
+    try:
+        program.expect("spinning")
+        (pid,) = [pid for pid, name in program.processes().items() if name == "kernels"]
+        gdb = debug(options=["-p", pid], cwd=kernels().parent)
+        assert "has a kernel under way" in gdb.greeting
+
+        os.kill(pid, signal.SIGKILL)
+        assert "lanestep:" not in program.expect("pid ")
+        pid = int(program.expect("\n"))
+        wait_until(lambda: "under way" not in gdb(f"attach {pid}"))
+        program.type("\n")
+        gdb.run_to("fill", "continue")
+        assert gdb.on_device()
+    finally:
+        program.close()
+
+
+@pytest.mark.needs("simulator")
 def test_processes_that_have_no_simulated_device(debug):
     gdb = debug()
-    assert "failed" in gdb("attach 4194303")
+    said = gdb("attach 4194303")
+    assert "there is no process 4194303" in said and "lanestep run" not in said
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
         assert "only its host code" in gdb(f"attach {other.pid}")
         assert "detached" in gdb("detach")

@@ -5,12 +5,14 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <utility>
 
 #include "cli/debug/devices.hpp"
 #include "cli/debug/gdb_tools.hpp"
 #include "remote/host/gdb_server.hpp"
 #include "remote/proxy.hpp"
 #include "support/notice.hpp"
+#include "support/start_thread.hpp"
 
 namespace lanestep::cli {
 
@@ -20,7 +22,7 @@ AttachableServer::AttachableServer(const device::Options& options) : server_(opt
   sigset_t all, before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  thread_ = std::thread([this] { serve_debuggers(); });
+  thread_ = start_thread([this] { serve_debuggers(); });
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
@@ -44,19 +46,24 @@ void AttachableServer::serve_debuggers() {
 
 void AttachableServer::serve(Descriptor connection) {
   fcntl(connection.get(), F_SETFL, 0);  // it was accepted as non-blocking
+  remote::PacketLink debugger(std::move(connection));
   try {
     if (!device_) device_ = join_simulator(server_, modules_);
     remote::GdbServer host(find_gdbserver("", ""), {0, 1, 2}, nullptr);
     remote::EventLoop loop;
     remote::Proxy proxy(host, *device_, modules_, loop);
-    proxy.serve_relay(remote::PacketLink(std::move(connection)));
+    proxy.serve_relay(std::exchange(debugger, {}));
     // A second debugger is turned away, and not left waiting.
     loop.add([&] { return listening_.socket.get(); },
              [&] { wire::accept_client(listening_.socket.get()); });
     while (proxy.is_connected()) loop.run_once();
     proxy.release_all();
   } catch (const std::exception& error) {
-    notice(error.what());
+    if (debugger.receive()) {
+      debugger.send(remote::Relay::refusal(error.what()));
+    } else {
+      notice(error.what());
+    }
   }
 }
 

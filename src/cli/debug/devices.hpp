@@ -22,7 +22,7 @@ std::shared_ptr<const symbols::Module> read_ptx_module(ByteView image, unsigned 
 std::unique_ptr<remote::Device> open_simulator(const device::Options& options,
                                                symbols::ModuleSet& modules);
 
-// One that already runs programs. It must end before the result does.
+// One that already runs programs. It must end before the result does. Throws if it is in a kernel.
 std::unique_ptr<remote::Device> join_simulator(device::Server& server, symbols::ModuleSet& modules);
 
 // The device as it was when the core file was written; an empty one if the file has none.

@@ -5,7 +5,6 @@
 #include "cli/program.hpp"
 #include "cli/simulator.hpp"
 #include "device/server.hpp"
-#include "sim/engine.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/notice.hpp"
@@ -50,10 +49,6 @@ class SimulatedDevice final : public remote::Device {
     return read_ptx_module(image, server_.options().arch, modules_);
   }
   void before_attach(pid_t /*process*/) override {
-    if (!server_.engine().options().debugging) {
-      throw_unsupported("that program has already run kernels without the debugger",
-                        "Attach before its first launch.");
-    }
     if (!own_server_) return;
     notice(
         "that process was not started by `lanestep run`, so only its host code can be debugged "
@@ -83,6 +78,12 @@ std::unique_ptr<remote::Device> open_simulator(const device::Options& options,
 std::unique_ptr<remote::Device> join_simulator(device::Server& server,
                                                symbols::ModuleSet& modules) {
   server.pause();
+  // Only an idle engine can be replaced by one that is made for debugging.
+  if (server.has_launches()) {
+    server.resume();
+    throw_unsupported("that program has a kernel under way that began without the debugger",
+                      "Attach between its kernels, or start it with `lanestep PROGRAM`.");
+  }
   auto device = std::make_unique<SimulatedDevice>(server, modules);
   server.resume();
   return device;
