@@ -59,6 +59,24 @@ def test_debugging_needs_no_disk_but_saving_says_so(on_a_full_disk):
     assert "$1 = 7" in result.stdout and "cudaSuccess: 62250" in result.stdout
 
 
+@pytest.mark.parametrize("option", ["", "--no-gpu"])
+def test_a_core_file_that_does_not_fit_leaves_the_old_one(tmp_path, option):
+    script = 'mount -t tmpfs -o size=64k none . && cd "$PWD" && echo old > core && {}; ls; cat core'
+    words = [
+        "-nx",
+        "-batch",
+        "-ex",
+        "break dot_product",
+        "-ex",
+        "run",
+        "-ex",
+        f"gcore {option} core",
+    ]
+    result = with_own_mounts(script, "--device=sim", *words, example(), folder=tmp_path)
+    assert "No space left on device. Nothing was saved" in result.stderr
+    assert "Saved" not in result.stdout and result.stdout.endswith("\ncore\nold\n")
+
+
 def test_a_hot_kernel_needs_no_disk(on_a_full_disk):
     result = on_a_full_disk("run", load(), "grid", 1 << 27)
     assert (result.returncode, result.stderr) == (0, "")
@@ -97,7 +115,12 @@ def test_the_simulator_stops_before_memory_runs_out(shortage, scene, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "limit, message", [("-v 3000000", "cudaErrorMemoryAllocation"), ("-f 1000", "ulimit -f")]
+    "limit, message",
+    [
+        ("-v 3000000", "cudaErrorMemoryAllocation"),
+        ("-f 1000", "ulimit -f"),
+        ("-v 3000000; ulimit -s 4000000", "Raise `ulimit -v`"),
+    ],
 )
 def test_a_limit_of_the_shell(limit, message):
     command = [

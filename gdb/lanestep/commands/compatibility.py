@@ -1,17 +1,32 @@
 """cuda-gdb's commands outside `cuda`: `gcore`, `autostep`, and the device's registers."""
 
+import contextlib
 import os
 import re
 
 import gdb
 from lanestep import focus
-from lanestep.commands.common import define, frame_argument, run
+from lanestep.commands.common import ask, define, frame_argument, run
 
 _autosteps: list[gdb.Breakpoint] = []
 # About the kernel's vsyscall page, and mapped device memory, which the device's part holds.
 _HARMLESS_WARNINGS = re.compile(
     r"warning: (Memory read failed .* at 0x(ffffffffff600000|2[0-9a-f]{11})\.|.*/cmdline .*)\n"
 )
+# GDB only warns, and then says that the file is saved.
+_WRITE_FAILURE = re.compile(
+    r"warning: (?:Failed to write corefile contents|writing note section|cannot close .*:) "
+    r"\(?([^()\n]*)"
+)
+
+
+def _write_core(path: str, with_device: bool) -> str:
+    """Returns what there is to say about it."""
+    shown = gdb.execute(f"generate-core-file {path}", to_string=True)
+    if failure := _WRITE_FAILURE.search(shown):
+        raise gdb.GdbError(f"Cannot write the core file: {failure[1]}. Nothing was saved.")
+    shown = _HARMLESS_WARNINGS.sub("", shown)
+    return shown + (ask(f"internal append_core {path}")["text"] if with_device else "")
 
 
 def _gcore(argument: str) -> None:
@@ -20,10 +35,18 @@ def _gcore(argument: str) -> None:
         raise gdb.GdbError(f"lanestep writes one whole core file, and has no {option}.")
     name = " ".join(word for word in words if word != "--no-gpu")
     path = os.path.expanduser(name or f"core.{gdb.selected_inferior().pid}")
-    shown = gdb.execute(f"generate-core-file {path}", to_string=True)
-    gdb.write(_HARMLESS_WARNINGS.sub("", shown))
-    if "--no-gpu" not in words:
-        run(f"internal append_core {os.path.abspath(path)}")
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise gdb.GdbError(f"{path} is not a regular file. Name one for the core.")
+    # An older file stays until the new one is whole.
+    destination = os.path.realpath(path)
+    unfinished = f"{destination}.{os.getpid()}.part"
+    try:
+        shown = _write_core(unfinished, with_device="--no-gpu" not in words)
+        os.replace(unfinished, destination)
+    finally:
+        with contextlib.suppress(OSError):
+            os.remove(unfinished)
+    gdb.write(shown.replace(unfinished, path))
 
 
 def _autostep(argument: str) -> None:

@@ -1,9 +1,12 @@
 #include "targets/core/core_target.hpp"
 
+#include <elf.h>
+
 #include <algorithm>
 #include <deque>
 
 #include "debug/core/core_state.hpp"
+#include "image/elf.hpp"
 #include "image/mapped_file.hpp"
 #include "ptx/module.hpp"
 #include "support/error.hpp"
@@ -96,10 +99,34 @@ std::shared_ptr<const symbols::Module> rebuild(const debug::CoreModule& saved) {
       saved.base);
 }
 
+// Where the host's part of a core file ends, going by its own tables.
+std::uint64_t host_part_size(ByteView file) {
+  const image::ElfFile elf(file);
+  const auto header = ByteReader(file, "the core file").read<Elf64_Ehdr>();
+  std::uint64_t size = header.e_shoff + elf.sections().size() * sizeof(Elf64_Shdr);
+  const auto include = [&](ByteView part) {
+    if (part.empty()) return;
+    size = std::max<std::uint64_t>(size, part.data() + part.size() - file.data());
+  };
+  for (const image::ElfSection& section : elf.sections()) include(section.data);
+  for (const image::ElfSegment& segment : elf.segments()) include(segment.data);
+  return size;
+}
+
+// The device's part is known by its last bytes, so without them it is only a surplus.
+debug::CoreState read_device_part(const std::string& path, ByteView file) {
+  if (std::optional<debug::CoreState> state = debug::decode_core(file)) return std::move(*state);
+  if (file.size() > host_part_size(file)) {
+    throw_bad_input(path + " is cut short or damaged in the device's part",
+                    "Copy or write it again. Plain gdb can still open the host's part.");
+  }
+  return {};
+}
+
 class CoreTarget final : public debug::Target {
  public:
   CoreTarget(const std::string& path, symbols::ModuleSet& modules)
-      : file_(path), core_(debug::decode_core(file_.bytes()).value_or(debug::CoreState{})) {
+      : file_(path), core_(read_device_part(path, file_.bytes())) {
     for (const debug::CoreModule& saved : core_.modules) {
       auto module = rebuild(saved);
       modules.add(module);
