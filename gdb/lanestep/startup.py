@@ -79,6 +79,13 @@ def _connect(target: str, file_prefix: str = "") -> server.Answer:
     return facts
 
 
+def _accept_interrupts() -> None:
+    """lanestep starts GDB with them blocked, since one would leave the extension half installed."""
+    if signal.SIGINT in signal.sigpending():
+        os._exit(128 + signal.SIGINT)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
+
+
 def start(target: int, requests: int, questions: int, lifeline: int, *dap: int, mi: int) -> None:
     """Called by lanestep, with the descriptors that it gave to GDB."""
     for descriptor in (target, requests, questions, lifeline, *dap):
@@ -97,6 +104,8 @@ def start(target: int, requests: int, questions: int, lifeline: int, *dap: int, 
         importlib.import_module("lanestep.mi")
     if dap:
         importlib.import_module("lanestep.dap").install(*dap)
+    _accept_interrupts()
+    gdb.set_convenience_variable("_lanestep_started", 1)  # for require_started.gdb
 
 
 def start_remotely(command: str) -> None:

@@ -6,8 +6,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/debug/debug_options.hpp"
-#include "cli/debug/gdb_session.hpp"
 #include "cli/debug/gdb_tools.hpp"
+#include "cli/debug/session_signals.hpp"
 #include "remote/host/gdb_server.hpp"
 #include "remote/proxy.hpp"
 #include "support/error.hpp"
@@ -29,7 +29,10 @@ int serve_command(const Arguments& arguments) {
   const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
   symbols::ModuleSet modules;
   const std::unique_ptr<remote::Device> device = options.open_device(modules);
-  const std::string program = std::filesystem::absolute(device->prepare(rest.front()));
+  const std::string program = [&] {
+    const Interruptible while_compiling;
+    return std::filesystem::absolute(device->prepare(rest.front()));
+  }();
   remote::GdbServer host(find_gdbserver(options.gdbserver, ""),
                          {nothing.get(), STDERR_FILENO, STDERR_FILENO}, nullptr);
   remote::EventLoop loop;

@@ -53,9 +53,10 @@ void prepare_child(const Command& command, pid_t parent) {
   if (command.own_group) setpgid(0, 0);
   for (int stream = 0; stream < 3; ++stream) dup2(command.streams[stream], stream);
   for (const int descriptor : command.inherited) fcntl(descriptor, F_SETFD, 0);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  if (command.defers_interrupts) sigaddset(&blocked, SIGINT);
+  sigprocmask(SIG_SETMASK, &blocked, nullptr);
 }
 
 }  // namespace
@@ -100,6 +101,12 @@ Subprocess::~Subprocess() {
 
 void Subprocess::signal(int number) const {
   if (!status_) kill(pid_, number);
+}
+
+bool Subprocess::is_stopped() const {
+  siginfo_t change{};
+  return !status_ && waitid(P_PID, pid_, &change, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+         change.si_pid == pid_;
 }
 
 std::optional<int> Subprocess::status(std::chrono::milliseconds patience) {

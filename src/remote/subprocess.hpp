@@ -21,14 +21,15 @@ struct Command {
   std::vector<std::string> words;  // the first is the program's path
   Environment environment = own_environment();
   std::array<int, 3> streams = {0, 1, 2};
-  std::vector<int> inherited;  // descriptors that it keeps, under the same numbers
-  bool own_group = false;      // out of reach of the terminal's Ctrl-C
+  std::vector<int> inherited;      // descriptors that it keeps, under the same numbers
+  bool own_group = false;          // out of reach of the terminal's Ctrl-C
+  bool defers_interrupts = false;  // it starts with SIGINT blocked
   int signal_if_orphaned = SIGKILL;
 };
 
 class Subprocess {
  public:
-  // Call this from a thread that lives as long as the child. It starts with no signal blocked.
+  // Call this from a thread that lives as long as the child. Our signal mask is not passed on.
   explicit Subprocess(const Command& command);
   Subprocess(const Subprocess&) = delete;
   Subprocess& operator=(const Subprocess&) = delete;
@@ -36,6 +37,7 @@ class Subprocess {
   ~Subprocess();
 
   void signal(int number) const;
+  bool is_stopped() const;
   // As waitpid gives it, if the child ends within `patience`.
   std::optional<int> status(std::chrono::milliseconds patience = {});
 

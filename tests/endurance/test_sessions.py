@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import nvcc
-from harness.gdb import wait_until
+from harness.gdb import Terminal, wait_until
 from harness.product import PROGRAMS, ROOT, lanestep
 from session.programs import KERNELS, kernels, line, place
 
@@ -71,6 +72,45 @@ def test_a_signal_ends_the_session_with_one_message(debug, moment, number, messa
     assert said.count("lanestep:") == 1 and message in said
     assert not re.search("Python|Traceback|Fatal signal|Cannot execute", said)
     wait_until(lambda: not gdb.processes())
+
+
+@pytest.mark.every_gdb
+@pytest.mark.parametrize("name", ["TERM", "HUP"])
+def test_a_suspended_session_can_be_killed(debugger, name):
+    shell = Terminal(["bash", "--norc", "+o", "history"])
+    try:
+        shell.type(shlex.join([*debugger, "-q", "-nx", str(kernels())]) + "\n")
+        shell.expect("(gdb) ")
+        shell.type("\x1a")
+        shell.expect("Stopped")
+        shell.type(f"kill -{name} %1\n")
+        wait_until(lambda: list(shell.processes().values()) == ["bash"])
+    finally:
+        shell.close()
+
+
+@pytest.mark.every_gdb
+@pytest.mark.parametrize("name", ["умножение".encode(), b"caf\xe9", b'a&<"\x01'], ids=ascii)
+def test_a_thread_whose_name_is_not_text(debug, tmp_path, name):
+    program = shutil.copy(kernels(), tmp_path / os.fsdecode(name))
+    gdb = debug(program)
+    said = gdb.run_to("fill") + gdb("pipe info os processes | wc -l", "thread 1", "gcore core")
+    assert "well-formed" not in said
+    assert "in main" in debug(options=[program, "core"], cwd=tmp_path)("thread 1", "backtrace")
+
+
+@pytest.mark.every_gdb
+@pytest.mark.parametrize("path", [b"caf\xe9 & co/libtwice.so", b"plain/libcaf\xe9.so"], ids=ascii)
+def test_a_library_whose_path_is_not_text(debug, tmp_path, path):
+    library = tmp_path / os.fsdecode(path)
+    library.parent.mkdir()
+    (tmp_path / "twice.c").write_text("int twice(int n) { return 2 * n; }\n")
+    (tmp_path / "main.c").write_text("int twice(int);\nint main() { return twice(21); }\n")
+    for words in (["-shared", "twice.c", "-o", library], ["main.c", library]):
+        subprocess.run(["gcc", "-g", *words], cwd=tmp_path, check=True)
+    gdb = debug(tmp_path / "a.out")
+    assert "twice (n=21)" in gdb.run_to("twice")
+    assert "twice (n=21)" in gdb("run")
 
 
 @pytest.fixture(scope="module")

@@ -142,10 +142,43 @@ def test_a_path_that_nvcc_would_give_to_a_shell_is_refused(single, tmp_path, com
     assert not list(tmp_path.rglob("mark"))
 
 
-def test_an_interrupted_compilation_ends_quietly(single, tmp_path):
+def test_a_link_does_not_hide_such_a_path(single, tmp_path):
+    (tmp_path / "$(touch mark)").symlink_to(".")
+    result = lanestep("launch", "--block=1", "$(touch mark)/one.cu", "k", **single)
+    assert (result.returncode, "interpret the $" in result.stderr) == (125, True)
+    assert not (tmp_path / "mark").exists()
+
+
+@pytest.mark.parametrize(
+    ("variable", "name"),
+    [
+        ("HOME", "x$(touch mark)"),
+        ("XDG_CACHE_HOME", "x`touch mark`"),
+        ("TMPDIR", "x$(touch mark)"),
+        ("TMPDIR", "a,b"),
+    ],
+)
+def test_a_folder_that_does_not_suit_nvcc_is_passed_over(single, tmp_path, variable, name):
+    (tmp_path / name).mkdir()
+    if variable == "HOME":
+        del single["env"]["XDG_CACHE_HOME"]
+    single["env"][variable] = str(tmp_path / name)
+    assert lanestep("run", "one.cu", **single).stdout == "1"
+    assert not (tmp_path / "mark").exists()
+
+
+def test_a_launch_needs_no_tmpdir(single, tmp_path):
+    (tmp_path / "k.cu").write_text('#include <cstdio>\n__global__ void k() { printf("ran"); }\n')
+    (tmp_path / "tmp").rmdir()
+    result = lanestep("launch", "--block=1", "k.cu", "k", **single)
+    assert (result.returncode, result.stdout) == (0, "ran"), result.stderr
+
+
+@pytest.mark.parametrize("word", ["run", "--device=sim", "serve"])
+def test_an_interrupted_compilation_ends_quietly(single, tmp_path, word):
     os.mkfifo(tmp_path / "slow.h")
     (tmp_path / "one.cu").write_text('#include "slow.h"\n')
-    command = [LANESTEP, "run", "one.cu"]
+    command = [LANESTEP, word, "one.cu"]
     options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
     with subprocess.Popen(command, **options, **single) as process, open(tmp_path / "slow.h", "w"):
         os.killpg(process.pid, signal.SIGINT)

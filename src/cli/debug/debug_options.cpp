@@ -7,6 +7,7 @@
 #include "cli/debug/gdb_session.hpp"
 #include "cli/debug/gdb_tools.hpp"
 #include "cli/debug/scripts.hpp"
+#include "cli/debug/session_signals.hpp"
 #include "cli/jit/environment.hpp"
 #include "cli/program.hpp"
 #include "cli/simulator.hpp"
@@ -17,7 +18,7 @@ namespace lanestep::cli {
 namespace {
 
 void open_core_file(const GdbArguments& arguments, std::optional<remote::CoreFile>& core) {
-  // First, since a mistyped subcommand looks like a program followed by its core.
+  // First, since what follows a missing program may not be meant as a core.
   const std::string program = arguments.program ? arguments.words[*arguments.program] : "";
   const std::string path =
       program.empty() || program.ends_with(".cu") ? "" : locate_program(program);
@@ -63,6 +64,7 @@ int debug_with(const DebugOptions& given, const Arguments& gdb_words) {
   const std::unique_ptr<remote::Device> device =
       core ? open_core_device(*arguments.core, modules) : options.open_device(modules);
   if (arguments.program) {
+    const Interruptible while_compiling;
     std::string& program = arguments.words[*arguments.program];
     program = device->prepare(program);
   }

@@ -21,6 +21,7 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/notice.hpp"
+#include "support/temporary_folder.hpp"
 
 namespace lanestep::cli {
 namespace {
@@ -32,8 +33,7 @@ struct NamelessSocket {
   Descriptor handle;
 
   NamelessSocket() : listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
-    const char* configured = std::getenv("TMPDIR");
-    for (const char* parent : {configured != nullptr ? configured : "/tmp", "/tmp", "/dev/shm"}) {
+    for (const std::string& parent : Arguments{temporary_folder(), "/tmp", "/dev/shm"}) {
       if (bind_below(parent)) return;
     }
     throw_errno("make a socket for GDB", "Set TMPDIR to a folder that you can write to.");
@@ -80,23 +80,34 @@ class GdbSession {
     proxy_->release_all();
     if (mi_) mi_->flush();
     if (WIFSIGNALED(status)) terminal_.restore_first_modes();
+    if (ended_by_ != 0 && WIFSIGNALED(status)) return 128 + ended_by_;
     // GDB quits without a word if it is too old or has no Python.
-    if (!proxy_->extension().has_started() && !terminated_) check_gdb(setup_.gdb);
+    if (!proxy_->extension().has_started() && ended_by_ == 0) check_gdb(setup_.gdb);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
   }
 
  private:
-  // The terminal sends its signals to GDB as well; those from a process were meant for GDB.
-  void pass_signal() {
+  void read_signal() {
     signalfd_siginfo signal{};
     if (!read_exactly(setup_.signals, &signal, sizeof signal)) return;
     const auto number = static_cast<int>(signal.ssi_signo);
-    if (number == SIGCHLD || number == SIGPIPE || number == SIGTTOU) return;
-    if (number == SIGTERM && !std::exchange(terminated_, true)) {
+    if (number == SIGINT && !proxy_->extension().has_started()) {
+      ended_by_ = number;
+      gdb_->signal(SIGKILL);  // it is deaf to Ctrl-C until then
+    } else if (number == SIGTERM && ended_by_ == 0) {
+      ended_by_ = number;
       notice("ending the session on SIGTERM.");
-      if (proxy_->extension().has_started() && write_all(lifeline_.get(), "\n")) return;
+      const bool told = proxy_->extension().has_started() && write_all(lifeline_.get(), "\n");
+      if (!told) gdb_->signal(number);
+    } else if (number == SIGHUP) {
+      ended_by_ = number;
+      gdb_->signal(number);
+    } else if (signal.ssi_code != SI_KERNEL && number != SIGCHLD && number != SIGPIPE &&
+               number != SIGTTOU) {
+      gdb_->signal(number);  // the terminal's own signals reach GDB by themselves
     }
-    if (signal.ssi_code != SI_KERNEL || number == SIGHUP) gdb_->signal(number);
+    // In the background GDB stops for good as soon as it touches the terminal, even to leave it.
+    if (ended_by_ != 0 && gdb_->is_stopped()) gdb_->signal(SIGKILL);
   }
 
   void serve_gdb() {
@@ -110,7 +121,7 @@ class GdbSession {
     remote::Host& host = gdbserver_ ? static_cast<remote::Host&>(*gdbserver_) : *setup_.core;
     proxy_.emplace(host, setup_.device, setup_.modules, loop_);
     loop_.add([this] { return socket_.listener.get(); }, [this] { accept_gdb(); });
-    loop_.add([this] { return setup_.signals; }, [this] { pass_signal(); });
+    loop_.add([this] { return setup_.signals; }, [this] { read_signal(); });
   }
 
   void start_gdb(Descriptor gdb_requests, Descriptor gdb_questions) {
@@ -119,6 +130,7 @@ class GdbSession {
     remote::Command command{.environment = gdb_environment(),
                             .inherited = {socket_.handle.get(), gdb_requests.get(),
                                           gdb_questions.get(), gdb_lifeline.get()},
+                            .defers_interrupts = true,  // until the extension has started
                             .signal_if_orphaned = 0};
     if (mi_) command.streams[1] = mi_->gdb_output();
     // The adapter must see no request until the extension has added its own.
@@ -136,7 +148,8 @@ class GdbSession {
         "python import os, sys; sys.path.insert(0, os.fsdecode(bytes.fromhex('{}'))); "
         "import lanestep.startup; lanestep.startup.start({}, mi={:d})",
         remote::to_hex(extension), fmt::join(command.inherited, ", "), mi_.has_value());
-    command.words = {setup_.gdb, "-ix", extension + "/requirements.gdb", "-iex", start};
+    command.words = {setup_.gdb, "-ix", extension + "/requirements.gdb",   "-iex",
+                     start,      "-ix", extension + "/require_started.gdb"};
     if (setup_.core != nullptr) {
       command.words.push_back(
           fmt::format("--eval-command=python lanestep.startup.open_core({}, {})",
@@ -163,24 +176,10 @@ class GdbSession {
   std::optional<remote::Proxy> proxy_;
   Descriptor lifeline_;  // see gdb/lanestep/ending.py
   std::optional<remote::Subprocess> gdb_;
-  bool terminated_ = false;
+  int ended_by_ = 0;  // the signal that has asked for the session to end
 };
 
 }  // namespace
-
-Descriptor capture_signals() {
-  sigset_t set;
-  sigemptyset(&set);
-  for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE, SIGTTOU}) {
-    sigaddset(&set, signal);
-  }
-  // If it was ignored by whoever started us, children would be reaped unseen.
-  std::signal(SIGCHLD, SIG_DFL);
-  sigprocmask(SIG_BLOCK, &set, nullptr);
-  Descriptor signals(signalfd(-1, &set, SFD_CLOEXEC));
-  if (!signals) throw_errno("watch for signals");
-  return signals;
-}
 
 int run_gdb_session(const SessionSetup& setup) { return GdbSession(setup).run(); }
 

@@ -6,14 +6,9 @@
 #include "cli/debug/gdb_arguments.hpp"
 #include "remote/device.hpp"
 #include "remote/host/core_file.hpp"
-#include "support/descriptor.hpp"
 #include "symbols/module_set.hpp"
 
 namespace lanestep::cli {
-
-// Blocks the signals that a session handles, and gives a descriptor that reads them. Call this
-// before any thread starts.
-Descriptor capture_signals();
 
 struct SessionSetup {
   std::string gdb;
