@@ -34,6 +34,17 @@ void extend(EnvironmentChanges& changes, const std::string& variable, const std:
 
 }  // namespace
 
+void require_loadable_installation() {
+  const std::string folder = installed_path("lib/lanestep");
+  for (const std::string_view syntax :
+       {":", "$ORIGIN", "${ORIGIN}", "$LIB", "${LIB}", "$PLATFORM", "${PLATFORM}"}) {
+    if (folder.find(syntax) == std::string::npos) continue;
+    throw_unsupported(
+        fmt::format("the dynamic loader would interpret the '{}' in {}", syntax, folder),
+        "Move lanestep to a folder whose path does not have it.");
+  }
+}
+
 EnvironmentChanges loader_environment(const std::string& program) {
   // The loader would find the size out too, but only by starting the program a second time.
   const std::uint64_t tls = program.empty() ? 0 : image::startup_tls_size(program);
@@ -44,12 +55,7 @@ EnvironmentChanges loader_environment(const std::string& program) {
 
 EnvironmentChanges audit_environment(const std::string& library, std::uint64_t tls_size) {
   EnvironmentChanges changes;
-  const std::string loader = client_library(library);
-  if (loader.find(':') != std::string::npos) {
-    throw_unsupported("the dynamic loader cannot load " + loader,
-                      "Move lanestep to a folder whose path has no colon.");
-  }
-  extend(changes, "LD_AUDIT", loader);
+  extend(changes, "LD_AUDIT", client_library(library));
   extend(changes, image::kTunablesVariable, image::tls_room_setting(tls_size));
   return changes;
 }

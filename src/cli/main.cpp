@@ -3,9 +3,11 @@
 #include <exception>
 #include <new>
 
+#include "cli/client_environment.hpp"
 #include "cli/commands.hpp"
 #include "cli/debug/gdb_tools.hpp"
 #include "cli/jit/nvcc_stand_in.hpp"
+#include "cli/standard_streams.hpp"
 #include "support/error.hpp"
 #include "support/jit_settings.hpp"
 #include "support/notice.hpp"
@@ -32,9 +34,10 @@ constexpr Subcommand kSubcommands[] = {
 int dispatch(const Arguments& words) {
   const std::string first = words.empty() ? "" : words.front();
   if (first == "--version") {
-    fmt::print("lanestep {}\n{}", LANESTEP_VERSION, gdb_version_line());
+    print_output(fmt::format("lanestep {}\n{}", LANESTEP_VERSION, gdb_version_line()));
     return 0;
   }
+  if (first != "--help") require_loadable_installation();
   if (first == jit::kNvccCommand) return run_in_place_of_nvcc({words.begin() + 1, words.end()});
   for (const Subcommand& command : kSubcommands) {
     if (command.name == first) return command.run({words.begin() + 1, words.end()});
@@ -62,6 +65,7 @@ std::string command_overview() {
 int main(int argc, char** argv) {
   using namespace lanestep;
   try {
+    cli::reserve_standard_streams();
     return cli::dispatch({argv + 1, argv + argc});
   } catch (const cli::Exit& exit) {
     return exit.status;

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <limits>
 
+#include "cli/standard_streams.hpp"
 #include "support/error.hpp"
 
 namespace lanestep::cli {
@@ -35,7 +36,7 @@ void OptionParser::add_value(std::string name, std::string placeholder, std::str
 bool OptionParser::take(const Arguments& words, std::size_t& index) const {
   const std::string& word = words[index];
   if (word == "--help" || word == "-h") {
-    fmt::print("{}", help());
+    print_output(help());
     throw Exit{0};
   }
   const std::size_t equals = word.find('=');

@@ -59,6 +59,10 @@ std::string prepare_program(const std::string& name, DeviceKind device, unsigned
     return compile_program(
         name, device == DeviceKind::Gpu ? "native" : fmt::format("sm_{}", simulated_arch));
   }
+  if (name.ends_with(".ptx") || name.ends_with(".cuh")) {
+    throw_bad_input(name + " is not a program",
+                    fmt::format("Run a kernel of it with `lanestep launch {} KERNEL`.", name));
+  }
   std::string path = locate_program(name);
   if (device == DeviceKind::Simulator) image::require_simulable(path, image::inspect_program(path));
   return path;

@@ -1,5 +1,8 @@
 #include "cli/simulator.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <cstdlib>
 #include <filesystem>
 #include <limits>
@@ -14,10 +17,18 @@ namespace {
 
 constexpr std::uint64_t kAnyNumber = std::numeric_limits<std::uint64_t>::max();
 
+constexpr unsigned kArchitectures[] = {50, 52, 53, 60, 61,  62,  70,  72,  75,  80, 86,
+                                       87, 88, 89, 90, 100, 101, 103, 110, 120, 121};
+
 unsigned parse_architecture(std::string_view text) {
-  if (text.starts_with("sm_")) text.remove_prefix(3);
-  if (text.ends_with('a') || text.ends_with('f')) text.remove_suffix(1);
-  return parse_number(text, 50, 999);
+  std::string_view number = text;
+  if (number.starts_with("sm_")) number.remove_prefix(3);
+  if (number.ends_with('a') || number.ends_with('f')) number.remove_suffix(1);
+  for (const unsigned known : kArchitectures) {
+    if (number == std::to_string(known)) return known;
+  }
+  throw_bad_input(fmt::format("'{}' is not an architecture that lanestep knows", text),
+                  fmt::format("Use one of sm_{}.", fmt::join(kArchitectures, ", sm_")));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 """Each way of installing gives a lanestep that stops in a kernel, away from the build tree."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -44,6 +45,15 @@ def test_an_installation_can_be_moved(installed):
     assert_stops_in_a_kernel(installed)
 
 
+@pytest.mark.parametrize("name", ["a:b", "$ORIGIN", "${LIB}"])
+def test_a_path_that_the_loader_would_interpret_is_refused(tmp_path, name):
+    (tmp_path / name / "bin").mkdir(parents=True)
+    program = shutil.copy(LANESTEP, tmp_path / name / "bin")
+    result = subprocess.run([program, "run", "true"], capture_output=True, text=True)
+    assert result.returncode == 125
+    assert re.search("loader would interpret.*Move lanestep", result.stderr)
+
+
 def test_man_page_has_every_option_of_every_command(installed):
     page = (installed / "share/man/man1/lanestep.1").read_text().replace("\\-", "-")
     for command in ("run", "check", "doctor"):
@@ -60,6 +70,7 @@ def test_man_page_has_every_option_of_every_command(installed):
         (["run", "--sar"], []),
         (["--device", ""], ["sim", "gpu"]),
         (["--device", "=", "g"], ["gpu"]),
+        (["check", "--tool", ""], ["memcheck", "racecheck", "initcheck", "synccheck"]),
     ],
 )
 def test_bash_completion(installed, words, offered):
@@ -67,6 +78,16 @@ def test_bash_completion(installed, words, offered):
         _lanestep "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}" """
     completion = installed / "share/bash-completion/completions/lanestep"
     assert run("bash", "-c", script, completion, LANESTEP, *words).split() == offered
+
+
+@pytest.mark.skipif(not shutil.which("zsh"), reason="zsh is not installed")
+@pytest.mark.parametrize("words", [["--tool", ""], ["--tool="]])
+def test_zsh_completes_the_values_of_an_option(installed, words):
+    script = """compadd() { print ${(P)2} }; compset() { : }
+        words=("$@") CURRENT=$# PREFIX=${@[-1]}; complete() { source $file }; complete"""
+    completion = {"file": str(installed / "share/zsh/site-functions/_lanestep")}
+    command = ["zsh", "-fc", script, "zsh", LANESTEP, "check", *words]
+    assert run(*command, env=os.environ | completion) == "memcheck racecheck initcheck synccheck\n"
 
 
 @pytest.mark.slow

@@ -3,12 +3,13 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 
 import pytest
 from harness import nvcc
-from harness.gdb import Session
-from harness.product import BUILD, LANESTEP, PROGRAMS, lanestep
+from harness.gdb import Session, Terminal, wait_until
+from harness.product import BUILD, LANESTEP, PATIENCE_SECONDS, PROGRAMS, lanestep
 from session.programs import kernels, line
 
 
@@ -30,6 +31,68 @@ def test_a_missing_program_or_a_wrong_word():
     assert "Use sim or gpu" in refusal("--device=tpu", "true")
     assert "lanestep --args" in refusal("true", __file__)
     assert "absent" in refusal("true", "absent")
+
+
+def test_mistakes_get_the_cure_that_fits(tmp_path):
+    (tmp_path / "k.ptx").touch()
+    assert "`lanestep launch k.ptx KERNEL`" in refusal("k.ptx", cwd=tmp_path)
+    assert "Did you mean `lanestep check`?" in refusal("chek", "true")
+    assert "A command comes before its options" in refusal("run", "true")
+    assert "Did you mean" not in refusal("app")
+    assert re.search("'sm_999' is not an architecture.*sm_90", refusal("--arch=sm_999", "true"))
+
+
+def with_redirection(redirection, *arguments):
+    command = ["sh", "-c", f'exec "$@" {redirection}', "sh", LANESTEP, *arguments]
+    options = {"capture_output": True, "text": True, "timeout": PATIENCE_SECONDS}
+    return subprocess.run(command, stdin=subprocess.DEVNULL, **options)
+
+
+@pytest.mark.parametrize("redirection", [">/dev/full", ">&-"])
+@pytest.mark.parametrize("words", ["--help", "--version", "doctor", "check --help"])
+def test_output_that_cannot_be_written_is_a_failure(words, redirection):
+    result = with_redirection(redirection, *words.split())
+    assert result.returncode == 125
+    assert "cannot write to standard output" in result.stderr
+
+
+@pytest.mark.parametrize("closed", ["<&-", ">&-", "2>&-", "<&- >&- 2>&-"])
+@pytest.mark.parametrize(
+    "words", ["serve --device=sim", "run", "--device=sim -batch --return-child-result -ex run"]
+)
+def test_closed_standard_streams(words, closed):
+    assert with_redirection(closed, *words.split(), kernels()).returncode == 0
+
+
+RUNS_A_PROGRAM = ("-q", "-batch", "-ex", "run", "--args", "touch", "ran")
+
+
+@pytest.mark.every_gdb
+def test_a_failed_start_leaves_no_plain_gdb(debugger, tmp_path):
+    (tmp_path / ".gdbinit").write_text("python import sys; sys.modules['lanestep.focus'] = None\n")
+    environment = {**os.environ, "HOME": str(tmp_path)}
+    result = lanestep(*debugger[1:], *RUNS_A_PROGRAM, cwd=tmp_path, env=environment)
+    assert result.returncode == 125
+    assert "extension of GDB could not start" in result.stderr
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.every_gdb
+@pytest.mark.parametrize("module", ["lanestep.startup", "lanestep.commands.compatibility"])
+def test_ctrl_c_while_starting_ends_the_session(debugger, tmp_path, module):
+    hook = f"lambda event, facts: event == 'exec' and '{module.replace('.', '/')}' in str(facts[0])"
+    (tmp_path / ".gdbinit").write_text(
+        f"python import os, sys; sys.addaudithook({hook} and os.killpg(0, {signal.SIGINT:d}))\n"
+    )
+    environment = {**os.environ, "HOME": str(tmp_path)}
+    terminal = Terminal([*debugger, *RUNS_A_PROGRAM], tmp_path, environment)
+    try:
+        assert terminal.wait() == 128 + signal.SIGINT, terminal.transcript
+        assert "Traceback" not in terminal.transcript
+        assert not (tmp_path / "ran").exists()
+        wait_until(lambda: not terminal.processes())
+    finally:
+        terminal.close()
 
 
 def test_a_missing_gdb_or_gdbserver(tmp_path):
@@ -109,5 +172,14 @@ def test_mistakes_with_core_files(debug, tmp_path):
     assert "cannot find the program rnu" in refusal("rnu", kernels())
     assert "not of this build" in lanestep("-batch", "/bin/sh", core).stderr
     assert "not of this build" not in lanestep("-batch", kernels(), core).stderr
-    core.write_bytes(core.read_bytes()[:100_000])
-    assert f"{core} is cut short" in refusal(kernels(), core)
+    for size in (core.stat().st_size - 1, core.stat().st_size - 100, 100_000):
+        os.truncate(core, size)
+        assert f"{core} is cut short" in refusal(kernels(), core)
+
+
+@pytest.mark.every_gdb
+def test_a_core_file_without_the_device_is_whole(debug, tmp_path):
+    gdb = debug(kernels())
+    gdb.run_to("main")
+    assert f"Saved corefile {tmp_path}/core\n" in gdb(f"gcore --no-gpu {tmp_path}/core")
+    assert "No CUDA kernels" in debug(options=[kernels(), tmp_path / "core"])("info cuda kernels")

@@ -116,7 +116,7 @@ struct Choices {
 
 void add_checker_options(OptionParser& parser, Choices& choices, check::Options& checks) {
   using Text = const std::string&;
-  parser.add_value("--tool", "NAME", "only memcheck, racecheck, initcheck or synccheck",
+  parser.add_value("--tool", "memcheck|racecheck|initcheck|synccheck", "only this checker",
                    [&](Text text) { choices.tool = kinds_of_tool(text); });
   parser.add_flag("--nan", "report where a NaN is first made",
                   [&] { choices.kinds.emplace_back(Kind::Nan, true); });

@@ -6,6 +6,7 @@
 #include <functional>
 #include <string_view>
 
+#include "cli/standard_streams.hpp"
 #include "support/error.hpp"
 
 namespace lanestep::cli {
@@ -31,7 +32,7 @@ class DoctorReport {
 
  private:
   static void print(std::string_view verdict, std::string_view subject, std::string_view text) {
-    fmt::print("{:<8} {:<10} {}\n", verdict, subject, text);
+    print_output(fmt::format("{:<8} {:<10} {}\n", verdict, subject, text));
   }
 
   bool has_problems_ = false;

@@ -3,11 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
-#include <numeric>
 #include <set>
 
 #include "debug/commands/commands.hpp"
+#include "support/edit_distance.hpp"
 #include "symbols/names.hpp"
 
 namespace lanestep::debug {
@@ -29,19 +28,6 @@ struct Unhit {
     return number && last.empty() ? *number : 0;
   }
 };
-
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char from : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 0; j < b.size(); ++j) {
-      const std::size_t replace = diagonal + (std::tolower(from) == std::tolower(b[j]) ? 0 : 1);
-      diagonal = std::exchange(row[j + 1], std::min({replace, row[j] + 1, row[j + 1] + 1}));
-    }
-  }
-  return row.back();
-}
 
 std::string some_of(const std::set<std::string>& names) {
   constexpr std::ptrdiff_t kMostNames = 10;
