@@ -126,9 +126,8 @@ struct Choices {
 void add_checker_options(OptionParser& parser, Choices& choices, CheckRequest& request) {
   using Text = const std::string&;
   check::Options& checks = request.checks;
-  parser.add_value("--tool", "NAME",
-                   "only memcheck, racecheck, initcheck or synccheck; may be repeated",
-                   [&](Text text) {
+  parser.add_value("--tool", "memcheck|racecheck|initcheck|synccheck",
+                   "only this checker; may be repeated", [&](Text text) {
                      choices.tools = choices.tools.value_or(check::KindSet()) | kinds_of_tool(text);
                    });
   parser.add_flag("--nan", "report where a NaN is first made",
