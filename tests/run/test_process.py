@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pexpect
 import pytest
-from harness import square
+from harness import nvcc, square
 from harness.product import LANESTEP, PATIENCE_SECONDS, lanestep
 
 
@@ -87,3 +87,11 @@ def test_version_and_help():
     assert lanestep("--version").stdout.startswith("lanestep 0.")
     assert "lanestep run [OPTIONS]" in lanestep("--help").stdout
     assert "--max-launches N" in lanestep("run", "--help").stdout
+
+
+def test_exit_does_not_wait_for_a_kernel_that_never_ends():
+    program = nvcc.build(Path(__file__).with_name("unfinished.cu"))
+    short, endless = lanestep("run", program), lanestep("run", program, "for-ever")
+    assert (short.returncode, short.stdout, short.stderr) == (7, "kernel ended\n", "")
+    assert (endless.returncode, endless.stdout) == (7, "")
+    assert "abandoned, as on a GPU" in endless.stderr

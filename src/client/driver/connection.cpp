@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <limits>
@@ -16,6 +17,7 @@ namespace {
 // Never destroyed: other threads and the program's destructors call CUDA to the very end.
 Connection* connection = nullptr;
 bool is_forked_child = false;
+std::atomic<bool> has_begun_exit = false;
 
 // The simulated GPUs are all alike, so CUDA_VISIBLE_DEVICES only says how many there are. As with
 // NVIDIA's driver, the list ends at the first entry that can name no device.
@@ -54,6 +56,7 @@ void Connection::open() {
     notice_once(error.what());
     fail(CUDA_ERROR_NO_DEVICE);
   }
+  std::atexit([] { has_begun_exit = true; });
   pthread_atfork([] { library_lock().lock(); }, [] { library_lock().unlock(); },
                  [] {
                    is_forked_child = true;
@@ -64,6 +67,8 @@ void Connection::open() {
 }
 
 bool Connection::is_open() { return connection != nullptr && !is_forked_child; }
+
+bool Connection::is_exiting() { return has_begun_exit; }
 
 Connection& server() {
   Call::require_initialised();

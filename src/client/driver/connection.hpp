@@ -15,6 +15,8 @@ class Connection {
   // opened, nor open its own.
   static void open();
   static bool is_open();
+  // Whether the program has called exit since it was opened.
+  static bool is_exiting();
 
   const wire::Machine& machine() const { return machine_; }
   const wire::Bulletin& bulletin() const { return channel_.bulletin(); }

@@ -2,8 +2,30 @@
 
 #include <fmt/format.h>
 
+#include <chrono>
+#include <thread>
+
+#include "support/notice.hpp"
+
 namespace lanestep::driver {
 namespace {
+
+// A GPU does not wait for its kernels when the program exits. A short one gets to finish here, and
+// the debugger and the checkers must see every one.
+bool is_abandoned_at_exit(const Context& context) {
+  using namespace std::chrono_literals;
+  if (!Connection::is_exiting() || server().is_listened_to()) return false;
+  static const auto deadline = std::chrono::steady_clock::now() + 2s;
+  const wire::Synchronise query{context.wire_id(), context.wire_id(), /*wait=*/false};
+  while (server().await(query).status == wire::Status::NotReady) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      notice_once("the program exits while a kernel is running, which is abandoned, as on a GPU");
+      return true;
+    }
+    std::this_thread::sleep_for(1ms);
+  }
+  return false;
+}
 
 void forget_module(const Module& module) {
   for (const auto& [name, function] : module.functions) Registry<Function>::remove(*function);
@@ -45,6 +67,7 @@ std::shared_ptr<Module> load_module(std::shared_ptr<Image> image, Context& conte
 }
 
 void unload_module(const std::shared_ptr<Module>& module) {
+  if (is_abandoned_at_exit(*module->context)) return forget_module(*module);
   if (!this_thread().is_in_callback) {
     server().await(wire::Synchronise{module->context->wire_id(), module->context->wire_id()});
     server().flush_output();
