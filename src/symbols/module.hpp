@@ -33,6 +33,8 @@ struct Function {
 
   // "square<float>"
   std::string name() const;
+  // It has no lines, but GDB steps through it to the virtual function that it calls.
+  bool is_thunk() const { return symbol.starts_with("_ZT"); }
   CodeAddress address_of(std::uint32_t instruction) const {
     return code.start + instruction * kInstructionSize;
   }

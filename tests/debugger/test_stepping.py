@@ -103,7 +103,6 @@ def test_step_crosses_the_toolkits_inlined_code_without_asking_gdb(debug):
     assert gdb.value("rank") == "0"
 
 
-@pytest.mark.needs("simulator")
 def test_labels_and_the_heads_of_loops_are_not_passed(scene):
     gdb = scene("leap")
     gdb.stop_at("leap end", "threadIdx.x == 3")

@@ -50,6 +50,7 @@ class CubinReader : public ModuleReader {
     auto entries = place_lines(elf_, table, *this, files);
     file_names_ = {std::move(table.files), std::move(table.files_before)};
     for (const Function& function : functions) {
+      if (detail == Detail::Variables) tracer().mend_lines(function, entries[function.index]);
       build_lines(function, std::move(entries[function.index]), info.functions[function.index]);
     }
   }
@@ -69,11 +70,12 @@ class CubinReader : public ModuleReader {
 
   std::vector<Stretch> trace(const Function& function, const Variable& variable,
                              const std::string& path) override {
-    if (!tracer_) tracer_.emplace(elf_, *this);
-    return tracer_->trace(function, variable, path);
+    return tracer().trace(function, variable, path);
   }
 
  private:
+  CubinTracer& tracer() { return tracer_ ? *tracer_ : tracer_.emplace(elf_, *this); }
+
   void lay_out_sections(CodeAddress base) {
     std::uint64_t offset = 0;
     for (const image::ElfSection& section : elf_.sections()) {

@@ -5,6 +5,7 @@
 #include "image/cubin_ptx.hpp"
 #include "support/error.hpp"
 #include "symbols/read/cubin_lines.hpp"
+#include "symbols/read/misplaced_lines.hpp"
 
 namespace lanestep::symbols {
 namespace {
@@ -87,6 +88,36 @@ std::pair<const ptx::Unit*, const ptx::Function*> CubinTracer::find_source(
       return {&unit.units.front(), &source};
   }
   return {};
+}
+
+void CubinTracer::mend_lines(const Function& function, std::vector<LineEntry>& entries) const {
+  const ptx::Function* source = find_source(function).second;
+  if (source == nullptr) return;
+  const std::vector<LineEntry>& lines = ptx_lines_[function.index];
+  const std::vector<bool> is_target = jump_targets(*source);
+  const auto instruction_of = [&](const LineEntry& row) {
+    return instruction_on_line(*source, row.position.line);
+  };
+  for (std::size_t index = 1; index < entries.size(); ++index) {
+    LineEntry& entry = entries[index];
+    const auto row = std::ranges::lower_bound(lines, entry.address, {}, &LineEntry::address);
+    if (row == lines.end() || row->address != entry.address) continue;
+    const std::uint32_t start = instruction_of(*row);
+    if (start >= source->instructions.size() ||
+        source->instructions[start].location == ptx::kNone) {
+      continue;
+    }
+    if (const std::uint32_t label = past_way_into_label(*source, start); label != start) {
+      const auto past = std::find_if(
+          row, lines.end(), [&](const LineEntry& later) { return instruction_of(later) >= label; });
+      const CodeAddress end =
+          index + 1 < entries.size() ? entries[index + 1].address : function.code.end;
+      if (past != lines.end()) entry.address = std::min(past->address, end);
+    } else if (is_target[start] && is_copy_under_later_line(*source, start)) {
+      entry.position.line = 0;
+      entry.is_jump_target = true;
+    }
+  }
 }
 
 std::vector<Stretch> CubinTracer::trace(const Function& function, const Variable& variable,

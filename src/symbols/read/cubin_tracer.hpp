@@ -17,6 +17,8 @@ class CubinTracer {
 
   std::vector<Stretch> trace(const Function& function, const Variable& variable,
                              const std::string& path);
+  // Moves those of the function's entries that misplaced_lines.hpp describes.
+  void mend_lines(const Function& function, std::vector<LineEntry>& entries) const;
 
  private:
   // Nulls if the PTX is not there.

@@ -6,6 +6,7 @@
 #include "ptx/module.hpp"
 #include "symbols/read/dwarf_reader.hpp"
 #include "symbols/read/line_builder.hpp"
+#include "symbols/read/misplaced_lines.hpp"
 #include "symbols/read/ptx_as_source.hpp"
 #include "symbols/read/ptx_tracer.hpp"
 
@@ -22,44 +23,6 @@ bool has_dwarf(const ptx::Unit& unit) {
 std::uint32_t file_index(const ptx::Unit& unit, std::uint64_t number, FileTable& files) {
   const auto found = unit.files.find(static_cast<std::uint32_t>(number));
   return found == unit.files.end() ? kNone : files.index_of(found->second);
-}
-
-// Before a label, nvcc puts moves and a jump to it under the label's line. A breakpoint there
-// would be missed by all that come by `goto` or `case`. Returns the label if `start` begins such
-// a way in, and else `start`.
-std::uint32_t past_way_into_label(const ptx::Function& source, std::uint32_t start) {
-  const auto& all = source.instructions;
-  const auto is_move = [](const ptx::Instruction& each) { return each.opcode == ptx::Opcode::Mov; };
-  const auto jump = std::find_if_not(all.begin() + start, all.end(), is_move);
-  if (jump == all.end() || jump->guard != ptx::kNone) return start;
-  const auto label = static_cast<std::uint32_t>(jump + 1 - all.begin());
-  const auto jumps_to_label = [&](const ptx::Instruction& each) {
-    if (each.opcode != ptx::Opcode::Bra) return false;
-    const ptx::Operand& target = source.operands_of(each).front();
-    return target.kind == ptx::OperandKind::Label && target.index == label;
-  };
-  if (!jumps_to_label(*jump)) return start;
-  const auto work = std::find_if_not(jump + 1, all.end(), is_move);
-  const bool has_statement =
-      work != all.end() && work->opcode != ptx::Opcode::Bra && work->location != ptx::kNone &&
-      source.locations[work->location].line == source.locations[all[start].location].line;
-  return has_statement && std::any_of(all.begin(), jump, jumps_to_label) ? label : start;
-}
-
-// At the head of a `do` loop, nvcc can put the copies that carry its variables round under the line
-// of a later statement. A stop there would come before that statement's turn.
-bool is_copy_under_later_line(const ptx::Function& source, std::uint32_t start) {
-  const auto& all = source.instructions;
-  const auto line_of = [&](const ptx::Instruction& each) {
-    return each.location == ptx::kNone ? 0 : source.locations[each.location].line;
-  };
-  const auto next = std::find_if_not(all.begin() + start, all.end(), [&](const auto& each) {
-    return each.location == all[start].location && each.opcode == ptx::Opcode::Mov;
-  });
-  const auto line = line_of(all[start]);
-  return start > 0 && next != all.end() && line_of(all[start - 1]) <= line_of(*next) &&
-         line_of(*next) < line &&
-         std::any_of(next, all.end(), [&](const auto& each) { return line_of(each) == line; });
 }
 
 std::vector<LineEntry> line_entries(const Function& function, const ptx::Function& source,

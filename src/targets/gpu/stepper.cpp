@@ -88,7 +88,8 @@ bool Stepper::is_goal(CodeAddress pc) const {
   if (!enters_calls_) return false;
   const symbols::Module& symbols = *module_->symbols();
   const symbols::Function* function = symbols.function_at(pc);
-  return function != nullptr && function->code.start == pc && !symbols.info(*function).rows.empty();
+  return function != nullptr && function->code.start == pc &&
+         (function->is_thunk() || !symbols.info(*function).rows.empty());
 }
 
 std::optional<Stopped> Stepper::outcome() {

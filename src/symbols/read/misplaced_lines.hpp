@@ -1,0 +1,17 @@
+// Code that nvcc puts under a line whose statement it is not part of.
+#pragma once
+
+#include "ptx/module.hpp"
+
+namespace lanestep::symbols {
+
+// Before a label, nvcc puts moves and a jump to it under the label's line. A breakpoint there
+// would be missed by all that come by `goto` or `case`. Returns the label if `start` begins such
+// a way in, and else `start`.
+std::uint32_t past_way_into_label(const ptx::Function& source, std::uint32_t start);
+
+// At the head of a `do` loop, nvcc can put the copies that carry its variables round under the line
+// of a later statement. A stop there would come before that statement's turn.
+bool is_copy_under_later_line(const ptx::Function& source, std::uint32_t start);
+
+}  // namespace lanestep::symbols
