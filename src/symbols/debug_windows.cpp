@@ -63,10 +63,7 @@ class DebugWindows::Server {
   bool write(std::uint64_t address, ByteView bytes) {
     if (address == kWatchSwitch && bytes.size() == 1) {
       is_holding_ = bytes.front() == kHold;
-      if (bytes.front() == kRelease) {
-        held_.clear();
-        watched_.clear();
-      }
+      if (bytes.front() == kRelease) held_.clear();
       return true;
     }
     if (const auto target = target_of(address)) {
@@ -151,8 +148,7 @@ class DebugWindows::Server {
     if (found->in_memory() != nullptr) {
       const std::optional<WindowTarget> target = found->target();
       if (!target) return 0;
-      if (is_holding_) watched_.insert(variable);
-      const auto pointer = watched_.contains(variable) ? std::nullopt : found->pointer_to(*target);
+      const auto pointer = is_holding_ ? std::nullopt : found->pointer_to(*target);
       return pointer ? *pointer : address_of(*target);
     }
     if (variable->type->size > kValueSize) return 0;
@@ -223,7 +219,6 @@ class DebugWindows::Server {
   std::map<View, std::uint64_t> numbers_;
   bool is_holding_ = false;
   std::set<std::pair<View, std::uint64_t>> held_;
-  std::set<const Variable*> watched_;  // in memory
 };
 
 DebugWindows::DebugWindows(const ModuleSet& modules, StoppedDevice& device)

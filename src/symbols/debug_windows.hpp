@@ -12,8 +12,9 @@
 // works out on demand: 0 if the value is unknown, which GDB prints as <optimized out>, and
 // otherwise the address of its bytes. Words of a module's own and built-in variables are in the
 // ModuleWords window. A variable in memory gets the address that the program's pointers to it have,
-// which for local and shared memory means the focus's. One in registers, and one that is watched,
-// gets an address in a window that names its thread or block, and so survives a switch of focus.
+// which for local and shared memory means the focus's. One in registers, and one about to be
+// watched, gets an address in a window that names its thread or block, and so survives a switch of
+// focus.
 #pragma once
 
 #include <array>

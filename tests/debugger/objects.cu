@@ -44,6 +44,11 @@ __global__ void point(int* out) {
   int* ours = &tile[t];
   out[t] = *mine;  // follow
   atomicAdd(&total, *ours + sized[t] + bias + t + own[0]);
+  int step = t;
+  int* first = own;
+  *first += step;  // change
+  step *= 2;
+  out[32 + t] = step < 0;
 }
 
 __global__ void derive(int* out) {
@@ -55,11 +60,12 @@ __global__ void derive(int* out) {
   Right* right = &diamond;
   int result = second->weight();  // call
   out[t] = result + right->root + second->second;
+  if (t == 0) out[40] = 7;
 }
 
 int main() {
   int* out;
-  cudaMallocManaged(&out, 32 * sizeof(int));
+  cudaMallocManaged(&out, 64 * sizeof(int));
   point<<<1, 32, 32 * sizeof(int)>>>(out);
   cudaDeviceSynchronize();
   printf("followed %d, total %d\n", out[2], total);  // pointed

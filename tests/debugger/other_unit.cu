@@ -2,7 +2,7 @@
 static __device__ int bias = 20;
 extern __device__ int shared_name;
 
-__global__ void other(int* out) {
+static __global__ void other(int* out) {
   *out = bias + shared_name;  // other
 }
 

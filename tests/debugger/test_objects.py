@@ -1,5 +1,6 @@
 """Addresses, classes and names mean in the debugger what they mean in the program."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -73,3 +74,24 @@ def test_each_linked_source_has_its_own_static_variables(gdb):
 def test_who_wrote_follows_the_hosts_pointer_to_a_managed_variable(gdb):
     gdb.run_to(at("pointed"))
     assert "through atomicAdd" in gdb("cuda who-wrote total")
+
+
+def test_a_static_kernel_of_a_linked_program_has_its_own_name(gdb):
+    assert re.search(r"Breakpoint [\d.]+, other \(out=", gdb.run_to("other"))
+    assert gdb.on_device()
+
+
+def test_the_host_sees_the_static_variable_of_each_source(gdb):
+    gdb.run_to(at("pointed"))
+    assert (gdb.value("'objects.cu'::bias"), gdb.value("'other_unit.cu'::bias")) == ("10", "20")
+
+
+@pytest.mark.needs("watchpoints")
+@pytest.mark.parametrize(
+    ("place", "values"),
+    [("own[0]", (1, 6)), ("*first", (1, 6)), ("step", (5, 10)), ("out[40]", (0, 7))],
+)
+def test_a_watchpoint_stays_with_its_place_when_the_focus_moves(gdb, place, values):
+    gdb.run_to(f"{at('change')} if t == 5")
+    output = gdb("delete", f"watch {place}", "cuda thread 9", "continue")
+    assert "Old value = {}\nNew value = {}\n".format(*values) in output

@@ -104,6 +104,11 @@ def owner_of(address: int) -> str:
     return str(ask(f"internal owner {address}")["fields"]["owner"])
 
 
+def pinned(address: int) -> int:
+    """An address of the same byte that still means it when the focus has moved."""
+    return int(ask(f"internal pinned {address}")["fields"]["address"])
+
+
 def frame_argument() -> str:
     """Tells the server which real frame of the device thread is selected."""
     depth = 0

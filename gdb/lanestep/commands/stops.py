@@ -2,37 +2,11 @@
 
 import gdb
 from lanestep import breakpoints, focus, listing, server
-from lanestep.commands import convenience
-from lanestep.commands.common import ask, first_of_users, owner_of, rows, variables_named
-from lanestep.printers import managed
+from lanestep.commands import convenience, shadows
+from lanestep.commands.common import ask, first_of_users
 
-# Device addresses whose stand-in in the host has been looked for in this run.
-_shadowed: set[str] = set()
 _modules = ""
 _DEEPEST_CALL = 32
-
-
-def _host_shadow(name: str, file: str) -> int | None:
-    addresses = [
-        address
-        for address, symbol in variables_named(name).items()
-        if owner_of(address) == "host" and symbol.symtab.filename.endswith((file, ".h", ".cuh"))
-    ]
-    return addresses[0] if len(addresses) == 1 else None
-
-
-def _redirect_host_shadows() -> None:
-    """From a host frame GDB finds the stand-in that nvcc makes for a device variable."""
-    for variable in rows(ask("internal module_variables")):
-        if variable["address"] in _shadowed:
-            continue
-        _shadowed.add(variable["address"])
-        shadow = _host_shadow(variable["name"], variable["file"].rpartition("/")[2])
-        if shadow is None:
-            continue
-        if variable["managed"]:
-            managed.pointers[shadow] = variable["name"]
-        ask(f"internal shadow {shadow} {variable['address']} {variable['size']}")
 
 
 def _is_watch_hit(event: gdb.StopEvent) -> bool:
@@ -72,7 +46,7 @@ def _on_stop(event: gdb.StopEvent) -> None:
     convenience.refresh()
     if answer["fields"]["modules"] != _modules:
         _modules = answer["fields"]["modules"]
-        _redirect_host_shadows()
+        shadows.redirect()
     if not focus.on_device():
         if _is_told_by_device(event):
             _select_caller_of_cuda()
@@ -114,8 +88,7 @@ def _explain(breakpoint: gdb.Breakpoint) -> None:
 def _on_exit(event: gdb.ExitedEvent) -> None:
     global _modules
     _modules = ""
-    _shadowed.clear()
-    managed.pointers.clear()
+    shadows.forget()
     convenience.refresh()
     # A program that was killed had no chance to get there.
     if not hasattr(event, "exit_code"):

@@ -5,7 +5,7 @@ import re
 
 import gdb
 from lanestep import focus, server
-from lanestep.commands.common import ask, hook, owner_of
+from lanestep.commands.common import ask, hook, owner_of, pinned
 
 _NOT_LOADED = (
     "{} is a device variable, and its module is not loaded yet. Set the watchpoint after the "
@@ -33,15 +33,11 @@ def _module_variable_in(expression: str) -> str | None:
     return None
 
 
-def _differs_between_threads(symbol: gdb.Symbol) -> bool:
-    if not focus.on_device():
+def _depends_on_focus(symbol: gdb.Symbol) -> bool:
+    if symbol.needs_frame or not focus.on_device():
         return symbol.needs_frame
-    if symbol.name in ("threadIdx", "blockIdx"):
-        return True
-    if symbol.is_argument and gdb.selected_frame().older() is None:
-        return False
-    address = symbol.value(gdb.selected_frame()).address
-    return address is None or owner_of(int(address)) != "device"
+    address = int(symbol.value(gdb.selected_frame()).address or 0)
+    return pinned(address) != address or owner_of(address) != "device"
 
 
 def _drop(watch: gdb.Breakpoint, reason: object) -> None:
@@ -81,6 +77,17 @@ class _Preparation:
             gdb.execute(f"set max-value-size {max(self._limit, size)}")
 
 
+def _replace(watch: gdb.Breakpoint, command: str, size: int) -> None:
+    condition = f" if {watch.condition}" if watch.condition else ""
+    gdb.write(f"To mean one place in every thread, watchpoint {watch.number} becomes:\n")
+    watch.delete()
+    _preparation.begin()  # no hook runs inside a hook
+    try:
+        gdb.execute(command + condition)
+    finally:
+        _preparation.end(size)
+
+
 def _after_watch(command: str) -> None:
     watch = gdb.breakpoints()[-1]
     expression = watch.expression or ""
@@ -108,13 +115,17 @@ def _after_watch(command: str) -> None:
     except gdb.GdbError as refusal:
         _drop(watch, refusal)
         return
-    # GDB evaluates the expression anew in whichever thread hits it, where `data[i]` is another
-    # element, or nothing at all. What the user means is the place.
-    if owner == "device" and place == expression and any(map(_differs_between_threads, symbols)):
-        condition = f" if {watch.condition}" if watch.condition else ""
-        gdb.write(f"Other threads can write there, so watchpoint {watch.number} becomes:\n")
-        watch.delete()
-        gdb.execute(f"{command} -location {expression}{condition}")
+    if value.address is None:
+        return
+    if (address := pinned(int(value.address))) != int(value.address):
+        # A pointer into local or shared memory means that of whichever thread has the focus.
+        name = f"_watched{watch.number}"
+        gdb.set_convenience_variable(name, gdb.Value(address).cast(value.address.type))
+        _replace(watch, f"{command} -location *${name}", size)
+    elif place == expression and any(map(_depends_on_focus, symbols)):
+        # GDB evaluates the expression anew in whichever thread has the focus, where `x` is another
+        # variable and `data[i]` another element, or nothing at all.
+        _replace(watch, f"{command} -location {expression}", size)
 
 
 @server.quietly

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import gdb
-from lanestep.commands.common import ask
+from lanestep.commands.common import pinned
 from lanestep.dap import adapter
 
 _KINDS = {"write": gdb.WP_WRITE, "read": gdb.WP_READ, "readWrite": gdb.WP_ACCESS}
@@ -16,7 +16,7 @@ def _expression_for(value: gdb.Value) -> str:
     """It names the location, so that it holds in every frame and thread."""
     if value.address is None:
         raise gdb.error("It is not in memory.")
-    address = int(ask(f"internal pinned {int(value.address)}")["fields"]["address"])
+    address = pinned(int(value.address))
     kind = value.type.strip_typedefs().unqualified()
     if kind.code not in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_FLT, gdb.TYPE_CODE_BOOL):
         return f"*(unsigned char (*)[{kind.sizeof}]) {address:#x}"

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <filesystem>
 
 #include "debug/commands/commands.hpp"
 #include "support/error.hpp"
@@ -264,8 +265,9 @@ Reply module_variables(Debugger& debugger, Words& /*words*/) {
   Table table{"Variables",
               {{"", "name"}, {"", "file"}, {"", "address"}, {"", "size"}, {"", "managed"}}};
   for_each_module_variable(debugger, [&](const auto& module, const auto& variable, auto address) {
+    const symbols::SourceUnit& unit = module.info().units.at(variable.unit);
     table.rows.push_back(
-        {{qualified_name(variable), module.info().units.at(variable.unit).main_file,
+        {{qualified_name(variable), std::filesystem::path(unit.directory) / unit.main_file,
           std::to_string(address.value), std::to_string(variable.type->bare().size),
           debugger.target.is_managed(address) ? "yes" : ""}});
   });

@@ -272,12 +272,14 @@ void write_units(const Module& module, const std::string& source_folder, DwarfSe
 }
 
 std::string linkage_name_for_gdb(const Function& function) {
-  if (!function.symbol.starts_with("_Z")) return function.symbol;
   const std::string clean = without_compiler_marks(demangle(function.symbol));
-  if (clean == demangle_with_tags(function.symbol)) return function.symbol;
+  const bool is_mangled = function.symbol.starts_with("_Z");
+  if (clean == (is_mangled ? demangle_with_tags(function.symbol) : function.symbol)) {
+    return function.symbol;
+  }
   // GDB takes a name that is not mangled as it is, so a return type must not lead it.
   const std::size_t start = clean.find(function.name() + "(");
-  return start == std::string::npos ? function.symbol : clean.substr(start);
+  return start == std::string::npos ? (is_mangled ? function.symbol : clean) : clean.substr(start);
 }
 
 }  // namespace lanestep::symbols

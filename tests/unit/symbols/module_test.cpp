@@ -73,6 +73,25 @@ TEST_P(DebugModule, FindsNamesInTheirScopesAndSpaces) {
   EXPECT_EQ(module->find_variable("x", address_marked(*module, "inlined")), nullptr);
 }
 
+TEST_P(DebugModule, StartsALabelsLineWhereJumpsArrive) {
+  const auto module = load(GetParam());
+  const Function& function = *module->find_function("_Z6choosePi");
+  const std::vector<LineRow>& rows = module->info(function).rows;
+  const auto row = std::ranges::find(rows, line_marked("label"),
+                                     [](const LineRow& each) { return each.position.line; });
+  ASSERT_NE(row, rows.end());
+  // Only those who fall through from the case above run the jump that comes just before.
+  const CodeAddress before{row->address.value - kInstructionSize};
+  if (module->ptx() != nullptr) {
+    EXPECT_TRUE(module->instruction_text(before).starts_with("bra"));
+  } else {
+    constexpr unsigned kBranch = 0x147;
+    const ByteView code = image::ElfFile(module->cubin()).section_data(".text._Z6choosePi");
+    const std::size_t offset = before - function.code.start;
+    EXPECT_EQ((code[offset] | code[offset + 1] << 8) & 0x1ff, kBranch);
+  }
+}
+
 class LineModule : public testing::TestWithParam<const char*> {};
 INSTANTIATE_TEST_SUITE_P(Symbols, LineModule,
                          testing::Values("debug.ptx", "debug.cubin", "newer_debug.ptx", "lines.ptx",

@@ -21,3 +21,15 @@ __global__ void sample(int* out, int count) {
   __syncthreads();
   out[3] = tools::scaled(out) + tile[1] + before[count] + after[count];  // calls
 }
+
+// clang-format off
+__global__ void choose(int* out) {
+  int sum = out[0];
+  switch (out[1]) {
+    case 0: sum += 100; break;
+    case 1: sum += 200;
+    default: sum += 300;  // label
+  }
+  out[2] = sum;
+}
+// clang-format on
