@@ -124,7 +124,7 @@ void RunControl::leave_out_toolkit() {
                            !toolkit.holds_function_at(module, pc);
   if (!motion_.passes_toolkit) return;
   const symbols::CodeRange function = module.function_at(pc)->code;
-  const CodeAddress caller = motion_.frames.size() > 1 ? motion_.frames[1].pc : function.start;
+  const CodeAddress caller = way_out(debugger_.code, motion_.frames).value_or(function.start);
   std::erase_if(motion_.step->until, [&](CodeAddress exit) {
     return exit != caller && toolkit.holds(module, module.row_at(exit));
   });
@@ -141,8 +141,17 @@ bool RunControl::pass_toolkit_call(CodeAddress pc) {
     return !std::ranges::binary_search(motion_.step->until, pc);
   }
   const symbols::Module* module = debugger_.code.module_at(pc);
-  if (!in_call || module == nullptr || !debugger_.toolkit.holds_function_at(*module, pc))
-    return false;
+  if (!in_call || module == nullptr) return false;
+  // GDB would step over a function without lines, and so over the one that it forwards to.
+  const symbols::Function* function = module->function_at(pc);
+  if (const auto* target = function != nullptr ? module->forwarded_to(*function) : nullptr) {
+    if (const CodeAddress body = module->info(*target).body;
+        !debugger_.toolkit.holds_function_at(*module, body)) {
+      motion_.step = Step{thread, {body}};
+      return true;
+    }
+  }
+  if (!debugger_.toolkit.holds_function_at(*module, pc)) return false;
   const CodeAddress back = frames[frames.size() - motion_.frames.size()].pc;
   motion_.after_call = std::exchange(motion_.step, Step{thread, {back}});
   return true;

@@ -62,6 +62,16 @@ Undo undo_step(const ProgramCode& code, std::size_t frames, Grain grain,
   return LineUndo(code, frames, grain, std::move(breakpoints));
 }
 
+std::optional<CodeAddress> way_out(const ProgramCode& code, std::span<const Frame> frames) {
+  for (const Frame& caller : frames.subspan(1)) {
+    const symbols::Function* function = code.function_at(caller.pc);
+    if (function == nullptr || code.module_at(caller.pc)->forwarded_to(*function) == nullptr) {
+      return caller.pc;
+    }
+  }
+  return std::nullopt;
+}
+
 std::vector<CodeAddress> exits_of_line(const ProgramCode& code, std::span<const Frame> frames,
                                        const Resume& how) {
   if (frames.empty() || how.range_start >= how.range_end) return {};
@@ -84,7 +94,7 @@ std::vector<CodeAddress> exits_of_line(const ProgramCode& code, std::span<const 
     if (!same_line || (row.address == info.body && pc < info.body)) exits.push_back(row.address);
   }
   // A kernel has no caller. Its entry, where no lane returns, keeps the list from being empty.
-  exits.push_back(frames.size() > 1 ? frames[1].pc : function->code.start);
+  exits.push_back(way_out(code, frames).value_or(function->code.start));
   std::ranges::sort(exits);
   exits.erase(std::ranges::unique(exits).begin(), exits.end());
   return exits;

@@ -1,6 +1,7 @@
 // Turns GDB's range step into a run to addresses, so that a whole line is one resume of a GPU.
 #pragma once
 
+#include <optional>
 #include <set>
 #include <span>
 #include <vector>
@@ -10,6 +11,9 @@
 #include "debug/simulation.hpp"
 
 namespace lanestep::debug {
+
+// The return address of the innermost frame, past callers that only forward. A kernel has none.
+std::optional<CodeAddress> way_out(const ProgramCode& code, std::span<const Frame> frames);
 
 // Where a thread with these frames can first be once it has left its line: the starts of its
 // function's other lines, and its return address. Sorted; empty if only single steps will do.

@@ -29,8 +29,6 @@ bool ToolkitCode::holds(const symbols::Module& module, const symbols::LineRow* r
 }
 
 bool ToolkitCode::holds_function_at(const symbols::Module& module, CodeAddress pc) {
-  const symbols::Function* function = module.function_at(pc);
-  if (function != nullptr && function->is_thunk()) return false;
   const std::vector<symbols::SourceFrame> frames = module.source_frames(pc);
   return frames.empty() || !is_users_file(frames.back().file);
 }

@@ -129,6 +129,7 @@ struct Scope {
 struct LineRow {
   CodeAddress address;
   SourcePosition position;
+  bool starts_loop = false;
 };
 
 struct FunctionInfo {

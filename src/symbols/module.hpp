@@ -33,8 +33,6 @@ struct Function {
 
   // "square<float>"
   std::string name() const;
-  // It has no lines, but GDB steps through it to the virtual function that it calls.
-  bool is_thunk() const { return symbol.starts_with("_ZT"); }
   CodeAddress address_of(std::uint32_t instruction) const {
     return code.start + instruction * kInstructionSize;
   }
@@ -75,6 +73,9 @@ class Module {
   // By rising address; only those that have a body.
   std::span<const Function> functions() const;
   const Function* function_at(CodeAddress address) const;
+  // What a function without lines only passes its call on to: a thunk's virtual function, or the
+  // constructor or destructor for which it is the base class's form. Else null.
+  const Function* forwarded_to(const Function& function) const;
   const Function* find_function(std::string_view symbol) const;
 
   // From PTX only, else null or empty. `index` is in ptx::Module::functions.

@@ -33,7 +33,24 @@ std::vector<const Variable*> locals_at(const Module& module, CodeAddress address
   return locals;
 }
 
+// A thunk's name ends as its function's does. The base forms C2 and D2 call C1 and D1.
+bool is_forwarder_of(std::string_view name, std::string_view target) {
+  if (name.starts_with("_ZT")) return target.starts_with("_ZN") && name.ends_with(target.substr(2));
+  const auto [own, other] = std::ranges::mismatch(name, target);
+  return name.size() == target.size() && own != name.end() && own != name.begin() &&
+         (own[-1] == 'C' || own[-1] == 'D') && *own == '2' && *other == '1' &&
+         std::equal(own + 1, name.end(), other + 1);
+}
+
 }  // namespace
+
+const Function* Module::forwarded_to(const Function& function) const {
+  if (!info(function).rows.empty()) return nullptr;
+  for (const Function& other : functions()) {
+    if (is_forwarder_of(function.symbol, other.symbol) && !info(other).rows.empty()) return &other;
+  }
+  return nullptr;
+}
 
 std::vector<const Scope*> Module::scopes_at(CodeAddress address) const {
   const Function* function = function_at(address);

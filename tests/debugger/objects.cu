@@ -6,7 +6,10 @@ struct First {
   __device__ virtual int number() const { return first; }
 };
 struct Second {
-  int second = 5;
+  int second;
+  __device__ Second() {
+    second = 5;  // construct
+  }
   __device__ virtual int weight() const { return second; }
 };
 struct Both : First, Second {
@@ -53,7 +56,7 @@ __global__ void point(int* out) {
 
 __global__ void derive(int* out) {
   int t = threadIdx.x;
-  Both both;
+  Both both;  // make
   both.first = t;
   Second* second = &both;
   Diamond diamond;

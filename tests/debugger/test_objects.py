@@ -58,6 +58,19 @@ def test_step_enters_a_virtual_function_of_a_second_base(gdb):
     gdb.run_to(at("call"))
     gdb("delete", "step")
     assert gdb.line() == line_of(SOURCE, "weight")
+    while gdb.function() == "Both::weight":
+        gdb("step")
+    assert gdb.function() == "derive"
+
+
+def test_step_enters_the_constructor_of_a_base(gdb):
+    gdb.run_to(at("make"))
+    gdb("delete", "step")
+    lines = []
+    while gdb.function() != "derive":
+        lines.append(gdb.line())
+        gdb("step")
+    assert line_of(SOURCE, "construct") in lines and 0 not in lines
 
 
 def test_each_linked_source_has_its_own_static_variables(gdb):

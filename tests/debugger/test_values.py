@@ -188,7 +188,7 @@ def stops_in(output):
 @pytest.mark.parametrize(
     "arch", ["sm_90", pytest.param("sm_120", marks=pytest.mark.needs("simulator"))]
 )
-def test_no_variable_is_shown_with_a_wrong_value(debug, device, tmp_path, arch):
+def test_no_variable_is_shown_with_a_wrong_value(debug, tmp_path, arch):
     program = Program(tmp_path / "values.cu")
     binary = nvcc.build(program.path, *nvcc.DEBUG, "-w", arch=arch)
     truths = iter(subprocess.check_output([binary, "trace"], text=True).split("RUN")[1:])
@@ -206,9 +206,7 @@ def test_no_variable_is_shown_with_a_wrong_value(debug, device, tmp_path, arch):
             for line, visits in stops_in(next(truths)).items():
                 place = f"thread {thread}, line {line}, {source[line - 1]}"
                 if len(seen[line]) not in (0, len(visits)):
-                    # Only in PTX can lanestep mend the lines that nvcc misplaces.
-                    if device == "sim":
-                        wrong.append(f"{place} {len(seen[line])} stops for {len(visits)} visits")
+                    wrong.append(f"{place} {len(seen[line])} stops for {len(visits)} visits")
                     continue
                 for truth, shown in zip(visits, seen[line], strict=False):
                     for name, value in truth.items():

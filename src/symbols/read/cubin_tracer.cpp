@@ -45,6 +45,27 @@ void move_joins_forward(const Function& function, const CodeSection& section, By
   }
 }
 
+// `lines` are of the PTX, and `entries` of the source.
+void add_loop_heads(const ptx::Function& source, const std::vector<LineEntry>& lines,
+                    std::vector<LineEntry>& entries) {
+  const std::vector<bool> is_head = loop_heads(source);
+  std::uint32_t unseen = 0;
+  for (const LineEntry& row : lines) {
+    // The head itself may have no machine code.
+    bool starts_loop = false;
+    for (const std::uint32_t last = instruction_on_line(source, row.position.line);
+         unseen <= last;) {
+      starts_loop |= is_head[unseen++];
+    }
+    const auto after = std::ranges::upper_bound(entries, row.address, {}, &LineEntry::address);
+    if (!starts_loop || after == entries.begin()) continue;
+    LineEntry head = *std::prev(after);
+    head.address = row.address;
+    head.is_jump_target = head.starts_loop = true;
+    entries.insert(after, std::move(head));
+  }
+}
+
 // The indices are into PTX that nobody else sees.
 std::vector<Location> without_indices(std::vector<Location> copies) {
   for (Location& location : copies) {
@@ -118,6 +139,7 @@ void CubinTracer::mend_lines(const Function& function, std::vector<LineEntry>& e
       entry.is_jump_target = true;
     }
   }
+  add_loop_heads(*source, lines, entries);
 }
 
 std::vector<Stretch> CubinTracer::trace(const Function& function, const Variable& variable,

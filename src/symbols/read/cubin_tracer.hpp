@@ -17,7 +17,7 @@ class CubinTracer {
 
   std::vector<Stretch> trace(const Function& function, const Variable& variable,
                              const std::string& path);
-  // Moves those of the function's entries that misplaced_lines.hpp describes.
+  // Does to the function's entries what misplaced_lines.hpp asks for.
   void mend_lines(const Function& function, std::vector<LineEntry>& entries) const;
 
  private:

@@ -85,7 +85,7 @@ void build_lines(const Function& function, std::vector<LineEntry> entries, Funct
     const CodeAddress end = i + 1 < entries.size() ? entries[i + 1].address : function.code.end;
     // The opening line keeps its row even with no code, so that a breakpoint on it stays here.
     if (end == entry.address && i != 0) continue;
-    info.rows.push_back({entry.address, entry.position});
+    info.rows.push_back({entry.address, entry.position, entry.starts_loop});
     if (end != entry.address)
       add_inlined_range(info.scope, entry.calls, {entry.address, end}, names);
   }

@@ -20,6 +20,7 @@ struct LineEntry {
   SourcePosition position;
   std::vector<InlinedCall> calls;  // the outermost first
   bool is_jump_target = false;
+  bool starts_loop = false;
 };
 
 // `entries` are by rising address; of several at one address the last holds.

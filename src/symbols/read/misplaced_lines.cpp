@@ -37,4 +37,14 @@ bool is_copy_under_later_line(const ptx::Function& source, std::uint32_t start) 
          std::any_of(next, all.end(), [&](const auto& each) { return line_of(each) == line; });
 }
 
+std::vector<bool> loop_heads(const ptx::Function& source) {
+  std::vector<bool> is_head(source.instructions.size() + 1);
+  for (std::uint32_t i = 0; i < source.instructions.size(); ++i) {
+    if (source.instructions[i].opcode != ptx::Opcode::Bra) continue;
+    const ptx::Operand& target = source.operands_of(source.instructions[i]).front();
+    if (target.kind == ptx::OperandKind::Label && target.index <= i) is_head[target.index] = true;
+  }
+  return is_head;
+}
+
 }  // namespace lanestep::symbols

@@ -32,11 +32,13 @@ std::vector<LineEntry> line_entries(const Function& function, const ptx::Functio
     return SourcePosition{file, file == kNone ? 0 : location.line, location.column};
   };
   const std::vector<bool> is_target = jump_targets(source);
+  const std::vector<bool> is_head = loop_heads(source);
   std::vector<LineEntry> entries;
   const auto add = [&](std::uint32_t instruction, const ptx::Location* location) {
     LineEntry& entry = entries.emplace_back(LineEntry{.address = function.address_of(instruction),
                                                       .position = position_of(*location),
-                                                      .is_jump_target = is_target[instruction]});
+                                                      .is_jump_target = is_target[instruction],
+                                                      .starts_loop = is_head[instruction]});
     while (location->inlined_at != ptx::kNone && entry.calls.size() < source.locations.size()) {
       const ptx::Location* site = &source.locations[location->inlined_at];
       entry.calls.push_back({std::string(location->function_name), position_of(*site)});

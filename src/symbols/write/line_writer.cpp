@@ -2,8 +2,6 @@
 
 #include <dwarf.h>
 
-#include "ptx/module.hpp"
-
 namespace lanestep::symbols {
 namespace {
 
@@ -23,23 +21,8 @@ void write_header(std::span<const std::string> paths, ByteWriter& out) {
   out.patch(length_at, static_cast<std::uint32_t>(out.size() - length_at - 4));
 }
 
-// For each instruction: whether it is the head of a loop. Other targets of jumps often have only
-// the line of the code that was printed before them, which did not run.
-std::vector<bool> loop_heads(const Module& module, const Function& function) {
-  std::vector<bool> is_head(function.code.size() / kInstructionSize + 1);
-  if (module.ptx() == nullptr) return is_head;
-  const ptx::Function& source = module.ptx()->functions[function.origin];
-  for (std::uint32_t i = 0; i < source.instructions.size(); ++i) {
-    if (source.instructions[i].opcode != ptx::Opcode::Bra) continue;
-    const ptx::Operand& target = source.operands_of(source.instructions[i]).front();
-    if (target.kind == ptx::OperandKind::Label && target.index <= i) is_head[target.index] = true;
-  }
-  return is_head;
-}
-
 void write_sequence(const Module& module, const Function& function, ByteWriter& out) {
   const FunctionInfo& info = module.info(function);
-  const std::vector<bool> is_head = loop_heads(module, function);
   out.append(Bytes{0, 9, DW_LNE_set_address});
   out.write(function.code.start.value);
   LineRow state{function.code.start, {0, 1}};
@@ -50,10 +33,9 @@ void write_sequence(const Module& module, const Function& function, ByteWriter& 
   for (const LineRow& row : info.rows) {
     const bool is_body = row.address == info.body;
     // One row serves a run of the same line, except that GDB ends a step only at a row's start.
-    const bool starts_loop = is_head[function.instruction_at(row.address)];
     const bool is_new_file = row.position.file != state.position.file;
     const bool is_new_line = is_new_file || row.position.line != state.position.line;
-    if (!is_new_line && !is_body && !starts_loop && &row != &info.rows.front()) continue;
+    if (!is_new_line && !is_body && !row.starts_loop && &row != &info.rows.front()) continue;
     advance(row.address);
     if (is_new_file) {
       out.write<std::uint8_t>(DW_LNS_set_file);

@@ -89,7 +89,7 @@ bool Stepper::is_goal(CodeAddress pc) const {
   const symbols::Module& symbols = *module_->symbols();
   const symbols::Function* function = symbols.function_at(pc);
   return function != nullptr && function->code.start == pc &&
-         (function->is_thunk() || !symbols.info(*function).rows.empty());
+         (!symbols.info(*function).rows.empty() || symbols.forwarded_to(*function) != nullptr);
 }
 
 std::optional<Stopped> Stepper::outcome() {

@@ -114,7 +114,7 @@ std::optional<debug::event::Stopped> Recorded::wait_for_stop() {
 CodeAddress Recorded::at(const std::string& marker) const {
   for (const symbols::Function& function : module_->functions()) {
     const symbols::FunctionInfo& info = module_->info(function);
-    for (const auto& [address, position] : info.rows) {
+    for (const auto& [address, position, starts_loop] : info.rows) {
       if (address >= info.body && position.line != 0 &&
           module_->info().files.at(position.file).path.ends_with("/scenes.cu") &&
           marker_at(position.line) == marker) {
