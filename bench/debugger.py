@@ -115,13 +115,15 @@ def needle(command: list[str], folder: Path, threads: int) -> Figures:
         return figures
 
 
-def measure(command: list[str], folder: Path, threads: int, repeats: int) -> Figures:
+def measure(commands: list[list[str]], folder: Path, threads: int, repeats: int) -> list[Figures]:
+    """The debuggers take turns, so that a change in the machine's load falls on all alike."""
     parts: tuple[Callable[[list[str], Path, int], Figures], ...] = (first_stop, stepping, needle)
-    figures: Figures = {}
+    results: list[Figures] = [{} for _ in commands]
     for part in parts:
-        runs = [part(command, folder, threads) for _ in range(repeats)]
-        figures |= {name: statistics.median(run[name] for run in runs) for name in runs[0]}
-    return figures
+        rounds = [[part(command, folder, threads) for command in commands] for _ in range(repeats)]
+        for figures, runs in zip(results, zip(*rounds, strict=True), strict=True):
+            figures |= {name: statistics.median(run[name] for run in runs) for name in runs[0]}
+    return results
 
 
 def main() -> None:
@@ -143,11 +145,11 @@ def main() -> None:
             shutil.copy(ROOT / "tests" / "programs" / f"{program}.cu", folder)
             nvcc = ["nvcc", "-g", "-G", "-arch=sm_90", f"{program}.cu", "-o", program]
             subprocess.run(nvcc, cwd=folder, check=True)
-        own = measure(ours, folder, threads, options.repeats)
+        own, *peers = measure([ours, [peer]] if peer else [ours], folder, threads, options.repeats)
         plain = [plain_start(options.gdb, folder) for _ in range(options.repeats)]
         own["plain GDB, start to main (s)"] = statistics.median(plain)
-        theirs = measure([peer], folder, threads, options.repeats) if peer else {}
 
+    theirs = peers[0] if peers else {}
     print(f"{f'median of {options.repeats}':42}{'lanestep':>10}", end="")
     print(f"{'cuda-gdb':>10}{'ratio':>8}" if peer else "")
     for figure, value in own.items():
