@@ -6,7 +6,6 @@
 #include "cli/program.hpp"
 #include "cli/simulator.hpp"
 #include "device/server.hpp"
-#include "support/error.hpp"
 
 namespace lanestep::cli {
 
@@ -18,14 +17,7 @@ int run_command(const Arguments& arguments) {
       "file.\n"
       "Streams, signals and the exit status are the program's; lanestep's own failure is 125.\n"
       "A launch file's status is 1 if its outputs differ, and 2 if its kernel faults.");
-  parser.add_value(
-      "--device", "sim", "where kernels run; only the simulator", [](const std::string& name) {
-        if (parse_device(name) == DeviceKind::Simulator) return;
-        throw_unsupported(
-            "`lanestep run` uses only the simulator",
-            "For a GPU, run the program by itself or debug it with `lanestep --device=gpu`. "
-            "A launch file cannot run on one.");
-      });
+  add_simulator_only_option(parser);
   add_simulator_options(parser, options);
   add_replay_options(parser);
   replay_for_results();

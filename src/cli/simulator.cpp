@@ -56,6 +56,17 @@ void add_simulator_options(OptionParser& parser, device::Options& options) {
                    [&](Text text) { options.max_launches = parse_number(text, 1, kAnyNumber); });
 }
 
+void add_simulator_only_option(OptionParser& parser) {
+  parser.add_value(
+      "--device", "sim", "where kernels run; only the simulator", [](const std::string& name) {
+        if (parse_device(name) == DeviceKind::Simulator) return;
+        throw_unsupported(
+            "this command uses only the simulator",
+            "For a GPU, run the program by itself or debug it with `lanestep --device=gpu`. "
+            "A launch file cannot run on one.");
+      });
+}
+
 EnvironmentChanges client_environment(const device::Server& server, const std::string& program) {
   EnvironmentChanges changes = loader_environment(program);
   for (const auto& [name, value] : server.client_environment()) changes[name] = value;

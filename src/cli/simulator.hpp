@@ -17,6 +17,8 @@ namespace lanestep::cli {
 // --arch, --sms, --gpus, --memory, --jobs, --seed, --slack and --max-launches. Asking for more than
 // one job clears `deterministic`.
 void add_simulator_options(OptionParser& parser, device::Options& options);
+// --device, for a command that has no use for a GPU.
+void add_simulator_only_option(OptionParser& parser);
 
 // All that makes `program` (its path, or "") and its descendants clients of `server`. Give it to
 // the program alone: GDB and gdbserver do not need it.

@@ -75,6 +75,7 @@ def test_on_fault_finds_the_launch_that_faults(capture):
 def test_run_takes_the_device_option_of_the_other_commands(capture):
     file = capture("steps").file
     assert_replays("--device=sim", file)
+    assert lanestep("check", "--device=sim", file).returncode == 0
     result = lanestep("run", "--device=gpu", file)
     assert result.returncode == 125 and "uses only the simulator" in result.stderr
 

@@ -188,6 +188,7 @@ CheckRequest parse_check_request(const Arguments& arguments) {
   Choices choices;
   add_checker_options(parser, choices, request);
   add_report_options(parser, request);
+  add_simulator_only_option(parser);
   add_simulator_options(parser, request.device);
   add_jit_debug_option(parser);
   add_replay_options(parser);
