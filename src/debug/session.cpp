@@ -76,7 +76,7 @@ void Session::set_breakpoint_specs(std::vector<std::string> specs) {
 }
 
 bool Session::is_shared(std::uint64_t address) {
-  const auto range = debugger_->memory.range_of(address, 1);
+  const auto range = debugger_->memory.range_of(debugger_->memory.pinned(address), 1);
   return range && range->start.space == Space::Shared;
 }
 
