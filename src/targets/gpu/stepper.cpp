@@ -117,7 +117,6 @@ std::optional<Stopped> Stepper::advance() {
     const ResidentWarp warp = *own_warp();
     if (--patience_ < 0 || !move(warp)) {
       met_pinned_warp_ = !pinned_.empty();
-      waits_for_barrier_ = false;
       if (auto stopped = outcome()) return stopped;
       prepare_device_run(*own_warp());
       return std::nullopt;
@@ -134,6 +133,7 @@ std::optional<Stopped> Stepper::after_device_ran(const std::vector<const Residen
   }
   has_moved_ |=
       has_arrived && own_warp() != nullptr && has_lane(own_warp()->state.active, thread_.lane());
+  waits_for_barrier_ = !has_arrived && own_warp() != nullptr && may_be_in_barrier(*own_warp());
   if (auto result = outcome()) return result;
   if (!has_arrived) return std::nullopt;
   // One move takes the warp over the exit or the jump that it stopped at.
@@ -149,7 +149,14 @@ bool Stepper::move(const ResidentWarp& warp) {
   if (meets_failure(warp)) return true;
   if (needs_single_step(pc ? cubin.instruction_at(*pc) : nullptr)) return single_step(warp, {warp});
   if (const auto past = cubin.past_barrier_at(*pc)) return cross_barrier(warp, *pc, *past);
-  return run({warp}, std::nullopt) || single_step(warp, whole_block(warp));
+  if (run({warp}, std::nullopt)) return true;
+  // A single step out of a barrier that others are still far from can run the block to its end.
+  const Warps block = whole_block(warp);
+  if (!may_be_in_barrier(warp) || !run_others({block.begin() + 1, block.end()}, pc)) {
+    return single_step(warp, block);
+  }
+  waits_for_barrier_ = !arrivals_.contains(*pc);
+  return true;
 }
 
 bool Stepper::meets_failure(const ResidentWarp& warp) {
