@@ -42,14 +42,13 @@ constexpr RuntimeError kRuntimeErrors[] = {
     {kInvalidFunction, "cudaErrorInvalidDeviceFunction", "invalid device function"},
 };
 
+Task& task_of(const sim::Launch& launch) { return *static_cast<Task*>(launch.owner.get()); }
+
 // One thread's call. Each public method is the function of that name, and returns its result.
 class RuntimeCall {
  public:
   RuntimeCall(sim::ExternalCall& call, DeviceRuntime::State& state)
-      : call_(call),
-        launch_(call.launch),
-        task_(*static_cast<Task*>(call.launch.owner.get())),
-        state_(state) {}
+      : call_(call), launch_(call.launch), task_(task_of(call.launch)), state_(state) {}
 
   // `<<<>>>` names the kernel when it asks for the buffer, and the older pair of calls when it
   // launches.
@@ -222,7 +221,7 @@ class RuntimeCall {
     }
     DeviceAddress& address = task_.owner->error_texts[text];
     if (address.value == 0) address = launch_.heap->allocate(text.size() + 1);
-    launch_.memory->write(address, bytes_of({text.data(), text.size() + 1}));
+    call_.write(address.value, bytes_of({text.data(), text.size() + 1}));
     return address.value;
   }
 
@@ -300,6 +299,17 @@ bool DeviceRuntime::call(sim::ExternalCall& call) {
     return true;
   }
   return false;
+}
+
+// Children start only when their parent has ended, so until then they are a list that grows.
+std::function<void()> DeviceRuntime::mark_calls(const sim::Launch& launch) {
+  Task& task = task_of(launch);
+  return [this, &task, state = state_, children = task.children_queued,
+          error_texts = task.owner->error_texts] {
+    state_ = state;
+    task.children.resize(task.children_queued = children);
+    task.owner->error_texts = error_texts;
+  };
 }
 
 wire::FetchOutput::Reply DeviceRuntime::take_output() {

@@ -29,6 +29,7 @@ class DeviceRuntime : public sim::LaunchHost {
 
   void print(const sim::Launch& launch, Stream stream, std::string_view text) override;
   bool call(sim::ExternalCall& call) override;
+  std::function<void()> mark_calls(const sim::Launch& launch) override;
 
   // From any thread.
   wire::FetchOutput::Reply take_output();

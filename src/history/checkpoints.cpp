@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "sim/memory.hpp"
-
 namespace lanestep::history {
 namespace {
 
@@ -111,10 +109,7 @@ Checkpoints::Mark Checkpoints::restore(Time time) {
   list_.back().absorb(journal_.take());
   engine_.restore(*list_[index].snapshot);
   while (true) {
-    Checkpoint& last = list_.back();
-    for (auto page = last.overwritten.rbegin(); page != last.overwritten.rend(); ++page) {
-      page->memory->write(page->address, page->bytes);
-    }
+    sim::PageJournal::undo(list_.back().overwritten);
     if (list_.size() == index + 1) break;
     list_.pop_back();
   }

@@ -62,17 +62,31 @@ std::uint16_t WriteLog::number_calls(const sim::Step& step) {
   return chain_numbers_[chain_] = call_chains_.size() - 1;
 }
 
+inline WriteLog::Record WriteLog::record_of(const sim::Step& step, std::uint32_t size) {
+  return {.time = engine_.instructions() + 1,
+          .size = size,
+          .writer = step.launch->id.value,
+          .block = key_of(*step.block).block,
+          .place = {step.frame().code->function_index, step.op->index},
+          .calls = number_calls(step)};
+}
+
+void WriteLog::on_runtime_write(const sim::Step& step, unsigned lane, DeviceAddress address,
+                                std::uint32_t size) {
+  if (step.launch->memory != memory_) return;
+  Record record = record_of(step, size);
+  record.address = address.value;
+  record.thread = step.warp->index * kWarpSize + lane;
+  record.count = 1;
+  add(record);
+}
+
 sim::Verdict WriteLog::on_access(const sim::Step& step, const sim::AccessEvent& event) {
   if (event.space != ptx::Space::Global || event.kind == sim::AccessKind::Read ||
       step.launch->memory != memory_) {
     return sim::Verdict::Continue;
   }
-  Record record{.time = engine_.instructions() + 1,
-                .size = event.size,
-                .writer = step.launch->id.value,
-                .block = key_of(*step.block).block,
-                .place = {step.frame().code->function_index, step.op->index},
-                .calls = number_calls(step)};
+  Record record = record_of(step, event.size);
   for (LaneMask left = event.lanes; left != 0;) {
     const unsigned first = first_lane(left);
     const unsigned end = first + std::countr_one(left >> first);

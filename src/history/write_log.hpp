@@ -49,6 +49,8 @@ class WriteLog final : public sim::Observer {
 
   std::uint32_t interests() const override { return sim::interest::kGlobalWrites; }
   sim::Verdict on_access(const sim::Step& step, const sim::AccessEvent& event) override;
+  void on_runtime_write(const sim::Step& step, unsigned lane, DeviceAddress address,
+                        std::uint32_t size) override;
 
  private:
   using CallChain = std::vector<sim::CodePlace>;
@@ -57,6 +59,8 @@ class WriteLog final : public sim::Observer {
   };
 
   std::uint16_t number_calls(const sim::Step& step);
+  // All but the addresses and the threads.
+  Record record_of(const sim::Step& step, std::uint32_t size);
 
   const sim::Engine& engine_;
   const sim::AddressSpace* memory_ = nullptr;

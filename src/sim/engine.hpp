@@ -67,8 +67,8 @@ struct LaunchProgress {
   std::uint64_t blocks_finished = 0;
 };
 
-// Every launch and resident block, the scheduler and the device heaps. Global memory is not in it:
-// see page_journal.hpp.
+// Every launch and resident block, the scheduler, the device heaps and what launches have asked of
+// their hosts. Global memory is not in it: see page_journal.hpp.
 struct Snapshot;
 // Of what it does not share with the snapshot before it.
 std::size_t size_in_bytes(const Snapshot& snapshot);
@@ -112,7 +112,7 @@ class Engine {
   void refresh_interests();
 
   std::shared_ptr<const Snapshot> snapshot();
-  // Observers are told nothing: they keep their own copies.
+  // Only backwards. Observers are told nothing: they keep their own copies.
   void restore(const Snapshot& snapshot);
 
  private:

@@ -44,6 +44,10 @@ class LaunchHost {
   virtual void print(const Launch& launch, Stream stream, std::string_view text) = 0;
   // False if the function is unknown, which is then an Unsupported fault.
   virtual bool call(ExternalCall& /*call*/) { return false; }
+  // For a snapshot. The result takes back the launch's later calls, which a replay makes again.
+  virtual std::function<void()> mark_calls(const Launch& /*launch*/) {
+    return [] {};
+  }
 };
 
 // An H100's limits.

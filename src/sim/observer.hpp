@@ -128,6 +128,9 @@ class Observer {
   // Device malloc and free, whatever the interests.
   virtual void on_heap(const Step&, unsigned /*lane*/, DeviceAddress, std::uint64_t /*size*/,
                        bool /*allocated*/) {}
+  // Before a call of the device runtime writes global memory, whatever the interests.
+  virtual void on_runtime_write(const Step&, unsigned /*lane*/, DeviceAddress,
+                                std::uint32_t /*size*/) {}
 };
 
 }  // namespace lanestep::sim

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <unordered_set>
 #include <vector>
 
@@ -15,6 +16,13 @@ struct SavedPage {
   const AddressSpace* memory = nullptr;
   DeviceAddress address;
   Bytes bytes;
+  // Set in the device heap, where the bytes outlive their region and a later one may reuse them.
+  std::uint8_t* heap_storage = nullptr;
+
+  // Nothing if a byte is in no region.
+  static std::optional<SavedPage> save(const AddressSpace& memory, DeviceAddress address,
+                                       std::size_t size);
+  void put_back() const;
 };
 
 class PageJournal : public Observer {
@@ -24,14 +32,15 @@ class PageJournal : public Observer {
   // Ends the period, and begins another.
   std::vector<SavedPage> take();
   std::size_t size_in_bytes() const { return size_; }
-  // Pages of regions that are no longer mapped are passed over, so restore the snapshot first if
-  // kernels use the device heap.
   static void undo(const std::vector<SavedPage>& pages);
 
   std::uint32_t interests() const override { return interest::kGlobalWrites; }
   Verdict on_access(const Step& step, const AccessEvent& event) override;
+  void on_runtime_write(const Step& step, unsigned lane, DeviceAddress address,
+                        std::uint32_t size) override;
 
  private:
+  void cover(const Step& step, std::uint64_t address, std::uint32_t size);
   void save(const Step& step, std::uint64_t address);
 
   std::vector<SavedPage> pages_;

@@ -54,6 +54,7 @@ struct Snapshot {
   Random random;
   std::uint64_t instructions = 0;
   std::map<DeviceHeap*, DeviceHeap::State> heaps;
+  std::vector<std::function<void()>> take_back_calls;  // see LaunchHost::mark_calls
 };
 
 class Scheduler {

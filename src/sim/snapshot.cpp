@@ -58,6 +58,8 @@ std::shared_ptr<const Snapshot> Engine::snapshot() {
   }
   for (const Grid& grid : scheduler.schedule_.grids) {
     if (DeviceHeap* heap = grid.launch->heap) snapshot.heaps[heap] = heap->save();
+    if (LaunchHost* host = grid.launch->host)
+      snapshot.take_back_calls.push_back(host->mark_calls(*grid.launch));
   }
   return std::make_shared<const Snapshot>(std::move(snapshot));
 }
@@ -87,6 +89,7 @@ void Engine::restore(const Snapshot& snapshot) {
     resident.cluster.relink();
   }
   for (const auto& [heap, state] : snapshot.heaps) heap->restore(state);
+  for (const auto& take_back : snapshot.take_back_calls) take_back();
 }
 
 std::size_t size_in_bytes(const Snapshot& snapshot) { return snapshot.new_bytes; }

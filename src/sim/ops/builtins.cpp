@@ -6,6 +6,7 @@
 #include "sim/inspect.hpp"
 #include "sim/observers.hpp"
 #include "sim/region_cache.hpp"
+#include "sim/spaces.hpp"
 #include "support/demangle.hpp"
 
 namespace lanestep::sim {
@@ -93,6 +94,7 @@ class BuiltinCall {
       call.result.resize(result_ ? result_->size : 0);
       call.read = reader(lane);
       call.write = [&](std::uint64_t address, ByteView in) {
+        tell_write(lane, address, in.size());
         return write_memory(*step_.warp, lane, address, in);
       };
       std::unique_lock lock(step_.observers->callback_mutex);
@@ -149,6 +151,12 @@ class BuiltinCall {
   void tell_heap(unsigned lane, DeviceAddress address, std::uint64_t size, bool allocated) const {
     step_.observers->tell(
         [&](Observer& observer) { observer.on_heap(step_, lane, address, size, allocated); });
+  }
+
+  void tell_write(unsigned lane, std::uint64_t address, std::uint32_t size) const {
+    if (resolve_space(ptx::Space::Generic, address).space != ptx::Space::Global) return;
+    step_.observers->tell(
+        [&](Observer& observer) { observer.on_runtime_write(step_, lane, {address}, size); });
   }
 
   Step& step_;

@@ -126,7 +126,7 @@ class AccessRecorder final : public sim::Observer {
   const RunningKernel& kernel_;
 };
 
-// Such a call may launch a kernel, which cannot be undone.
+// Such a call may give a warning, which cannot be taken back.
 bool calls_outside(const sim::Warp& warp) {
   const sim::Group& group = warp.groups.front();
   const sim::Code& code = *warp.frames[group.frame].code;

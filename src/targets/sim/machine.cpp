@@ -218,13 +218,13 @@ void Machine::edit(sim::Warp& warp, std::function<void(sim::Warp& warp)> change)
 }
 
 bool Machine::edit(const sim::AddressSpace& memory, DeviceAddress address, ByteView bytes) {
-  sim::SavedPage overwritten{&memory, address, Bytes(bytes.size())};
-  if (!memory.read(address, overwritten.bytes)) return false;
+  auto overwritten = sim::SavedPage::save(memory, address, bytes.size());
+  if (!overwritten) return false;
   warn_if_in_past();
   forget_fault();
   timeline.edit([&memory, address, copy = Bytes(bytes.begin(), bytes.end())](
                     sim::Engine&) { memory.write(address, copy); },
-                std::move(overwritten));
+                std::move(*overwritten));
   writes.add({.time = timeline.now(), .address = address.value, .size = bytes.size(), .count = 1});
   return true;
 }
