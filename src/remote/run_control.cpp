@@ -61,14 +61,14 @@ void RunControl::guard(const std::function<void()>& action) {
 }
 
 // Stops both sides where they are, and tells the user why.
-void RunControl::abandon(std::string_view reason) {
+void RunControl::abandon(std::string_view reason, std::int64_t host_tid) {
   print(fmt::format("lanestep: {}\n", reason));
   if (!running_) return;
   if (const std::optional<StopReply> stop = halt_host()) return host_stopped(*stop);
   inferior_.session.suspend();
   const bool on_device = Inferior::is_invented(inferior_.selected) && inferior_.has_device_thread();
-  report_invented(
-      StopReply::of_thread(on_device ? inferior_.device_thread() : host_thread(), kNoSignal));
+  report_invented(StopReply::of_thread(
+      on_device ? inferior_.device_thread() : host_thread(host_tid), kNoSignal));
 }
 
 void RunControl::follow(std::int64_t pid) {
@@ -129,7 +129,8 @@ void RunControl::reverse(bool step) {
   device_request_->reverse = true;
   if (!inferior_.has_focus() || (step && !Inferior::is_invented(inferior_.selected))) {
     device_request_.reset();
-    return abandon("only kernels run backwards. Stop in one, and select the CUDA thread.");
+    return abandon("only kernels run backwards. Stop in one, and select the CUDA thread.",
+                   Inferior::is_invented(inferior_.selected) ? 0 : inferior_.selected.tid);
   }
   held_stop_.reset();
   step_was_cut_ = false;

@@ -44,7 +44,7 @@ class RunControl {
 
  private:
   void guard(const std::function<void()>& action);
-  void abandon(std::string_view reason);
+  void abandon(std::string_view reason, std::int64_t host_tid = 0);
   void follow(std::int64_t pid);
   void separate(const ResumeRequest& request);
   void proceed();

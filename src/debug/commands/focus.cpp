@@ -39,11 +39,15 @@ std::optional<std::uint64_t> flat_index(const std::optional<Point>& point, Dim3 
   return (z * size.y + y) * size.x + x;
 }
 
+const KernelInfo* named_kernel(DeviceView& view, const Coordinates& where) {
+  const auto id = where.exact(Axis::Kernel);
+  return id ? view.kernel({static_cast<std::uint64_t>(id->front())}) : nullptr;
+}
+
 // The thread of a grid that the coordinates spell out, resident or not.
 std::optional<ThreadId> spelled_thread(DeviceView& view, const Coordinates& where) {
   if (where.axes() != std::vector(kSoftwareAxes.begin(), kSoftwareAxes.end())) return std::nullopt;
-  const auto id = where.exact(Axis::Kernel);
-  const KernelInfo* kernel = id ? view.kernel({static_cast<std::uint64_t>(id->front())}) : nullptr;
+  const KernelInfo* kernel = named_kernel(view, where);
   if (kernel == nullptr) return std::nullopt;
   const auto block = flat_index(where.exact(Axis::Block), kernel->grid);
   const auto thread = flat_index(where.exact(Axis::Thread), kernel->block);
@@ -82,6 +86,23 @@ std::string bring_here(Debugger& debugger, ThreadId thread) {
       debugger.code.describe(here));
 }
 
+// A further line for the refusal, if there is more to say than that no such thread exists.
+std::string why_out_of_reach(Debugger& debugger, const Coordinates& where, bool is_in_grid) {
+  if (!debugger.target.capabilities().executes) return {};
+  const KernelInfo* kernel = named_kernel(debugger.view, where);
+  const auto is_its = [&](const WarpState& warp) { return warp.first_thread.kernel == kernel->id; };
+  if (kernel != nullptr && std::ranges::none_of(debugger.view.warps(), is_its)) {
+    return fmt::format(
+        "\nKernel {} has no threads on the device at this moment. To stop in it, "
+        "set a breakpoint there and continue.",
+        kernel->id.value);
+  }
+  const bool on_gpu = debugger.target.simulation() == nullptr;
+  return is_in_grid && on_gpu ? "\nThat thread is not resident. Only the simulator can go to it: "
+                                "run the program with `lanestep --device=sim`."
+                              : "";
+}
+
 Reply switch_focus(Debugger& debugger, const Coordinates& asked) {
   const auto focus = debugger.view.focus_position();
   if (!focus && debugger.view.warps().empty()) debugger.view.require_focus();
@@ -99,12 +120,8 @@ Reply switch_focus(Debugger& debugger, const Coordinates& asked) {
     if (reply.moved_in_time) thread = spelled;
   }
   if (!thread) {
-    const bool on_gpu =
-        debugger.target.simulation() == nullptr && debugger.target.capabilities().executes;
-    throw_bad_input(std::string("Invalid coordinates requested. CUDA focus unchanged.") +
-                    (spelled && on_gpu ? "\nThat thread is not resident. Only the simulator can go "
-                                         "to it: run the program with `lanestep --device=sim`."
-                                       : ""));
+    throw_bad_input("Invalid coordinates requested. CUDA focus unchanged." +
+                    why_out_of_reach(debugger, loose, spelled.has_value()));
   }
 
   debugger.control.move_focus(*thread);

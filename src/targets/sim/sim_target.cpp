@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "sim/memory.hpp"
 #include "sim/program.hpp"
 #include "support/error.hpp"
@@ -124,7 +126,16 @@ class SimTarget final : public debug::Target, debug::Simulation {
     return contexts;
   }
 
-  std::vector<debug::KernelInfo> kernels() override { return machine_.debuggee.kernels(); }
+  std::vector<debug::KernelInfo> kernels() override {
+    std::vector<debug::KernelInfo> kernels = machine_.debuggee.kernels();
+    for (const sim::LaunchProgress& progress : machine_.engine.launches()) {
+      const RunningKernel* kernel = machine_.debuggee.kernel_of(*progress.launch);
+      if (kernel == nullptr || progress.blocks_started != 0) continue;
+      std::ranges::find(kernels, kernel->info.id, &debug::KernelInfo::id)->status =
+          debug::KernelStatus::Pending;
+    }
+    return kernels;
+  }
 
   std::optional<bool> was_launched(CodeAddress entry) override {
     return watch_.launched_kernels.contains(entry);
