@@ -311,10 +311,13 @@ struct Timeline::Player {
     if (warp == nullptr) return fail();
     warp->held = true;
     self.held_.push_back(hold.warp);
-    done();
-    return self.offer(*warp) ? Result({.kind = Kind::Breakpoint, .warp = warp}) : std::nullopt;
+    return done();
   }
+  // Warps that were gathered at a breakpoint make one stop, as they did the first time.
   Result operator()(const Release& /*release*/) const {
+    for (const WarpKey key : self.held_) {
+      if (sim::Warp* warp = find_warp(self.engine_, key)) self.offer(*warp);
+    }
     self.release_held();
     done();
     return sim::Outcome{};

@@ -62,11 +62,10 @@ class Timeline {
   void try_out(const Change& experiment);
 
   // Follows the log as far as `until`. It returns sooner at a breakpoint, an observer's stop, the
-  // release of held warps, or after about `slice` unless that is zero.
+  // release of held warps, or after about `slice` unless that is zero. The filter hears of held
+  // warps at their release, so every warp that it hears of is still there on return.
   sim::Outcome replay(Time until, Duration slice);
   bool has_reached(Time time) const;
-  // Whether the log is in the middle of gathering warps at a breakpoint.
-  bool is_holding() const { return !held_.empty(); }
   // Goes to the latest checkpoint at or before `time`.
   void rewind(Time time);
   // Passing all breakpoints and stops.
@@ -111,6 +110,7 @@ class Timeline {
     }
   };
 
+  bool is_holding() const { return !held_.empty(); }
   void record(Action action);
   void settle();
   void checkpoint_if_due();

@@ -71,10 +71,13 @@ class Search : public Motion {
       machine_.hits = std::exchange(stopped->hits, {});
       latest_ = {timeline_.now() - 1, std::move(*stopped)};
     }
-    // Warps that were gathered at a breakpoint make one stop, as they did the first time.
-    if (machine_.hits.empty() || timeline_.is_holding()) return;
+    if (machine_.hits.empty()) return;
     Stopped hits = machine_.stop(Stopped::Cause::Hits);
-    if (timeline_.now() < origin_) latest_ = {timeline_.now(), std::move(hits)};
+    if (timeline_.now() >= origin_) return;
+    // The next search begins before this moment, and would miss any that were left out.
+    if (latest_ && latest_->time == timeline_.now())
+      std::ranges::copy(latest_->stop.hits, std::back_inserter(hits.hits));
+    latest_ = {timeline_.now(), std::move(hits)};
   }
 
   Stopped land(Candidate candidate) {

@@ -25,7 +25,7 @@ class RunForwards final : public Motion {
   std::optional<Stopped> replay() {
     if (auto stopped = machine_.interpret(timeline_.replay(timeline_.present(), kSlice)))
       return stopped;
-    if (machine_.hits.empty() || timeline_.is_holding()) return std::nullopt;
+    if (machine_.hits.empty()) return std::nullopt;
     return machine_.stop(Stopped::Cause::Hits);
   }
 
