@@ -208,7 +208,7 @@ void RunControl::go() {
   debugger_.windows.set_return_value(symbols::void_type(), {});
   if (motion_.how.reverse && motion_.step) {
     target.simulation()->step_backwards(
-        motion_.step->thread, undo_step(debugger_.code, motion_.frames.size(), grain_,
+        motion_.step->thread, undo_step(debugger_.code, motion_.frames, grain_,
                                         debugger_.breakpoints.user_addresses(std::nullopt)));
   } else if (motion_.how.reverse) {
     target.simulation()->resume_backwards(debugger_.breakpoints);

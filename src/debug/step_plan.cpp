@@ -22,17 +22,27 @@ symbols::SourcePosition position_seen_from(const symbols::Module& module, CodeAd
 // is in the middle of it, and else the one before.
 class LineUndo {
  public:
-  LineUndo(const ProgramCode& code, std::size_t frames, Grain grain, std::set<CodeAddress> stops)
-      : code_(code), frames_(frames), grain_(grain), stops_(std::move(stops)) {}
+  LineUndo(const ProgramCode& code, std::span<const Frame> frames, Grain grain,
+           std::set<CodeAddress> stops)
+      : code_(code),
+        frames_(frames.size()),
+        origin_(frames.front().pc),
+        grain_(grain),
+        stops_(std::move(stops)) {}
 
   bool operator()(CodeAddress pc, std::size_t frames) {
     if (done_) return false;
     const bool in_callee = grain_ == Grain::LineOverCalls && frames > frames_;
-    if (const auto line = in_callee ? std::nullopt : line_of(pc)) {
+    if (frames < frames_ && !line_) origin_ = pc;
+    if (in_callee) {
+      // A call that ends the line before returns straight to the start of this one.
+      if (line_ && line_of({returned_to_.value - 1}).value_or(*line_) != line_) return false;
+    } else if (const auto line = line_of(pc)) {
       if (line_ && (line != line_ || frames != frames_)) return false;
       line_ = line;
       frames_ = frames;
     }
+    if (!in_callee) returned_to_ = pc;
     done_ = grain_ == Grain::Instruction || stops_.contains(pc);
     return true;
   }
@@ -44,20 +54,24 @@ class LineUndo {
     const symbols::Module* module = code_.module_at(pc);
     const symbols::LineRow* row = module != nullptr ? module->row_at(pc) : nullptr;
     if (row == nullptr || row->position.line == 0) return std::nullopt;
-    return Line{row->position.file, row->position.line};
+    const symbols::SourcePosition position =
+        grain_ == Grain::LineOverCalls ? position_seen_from(*module, origin_, *row) : row->position;
+    return Line{position.file, position.line};
   }
 
   const ProgramCode& code_;
   std::size_t frames_;
+  CodeAddress origin_;  // where the step began, or the call that it has gone back out of
   Grain grain_;
   std::set<CodeAddress> stops_;
   std::optional<Line> line_;
+  CodeAddress returned_to_;
   bool done_ = false;
 };
 
 }  // namespace
 
-Undo undo_step(const ProgramCode& code, std::size_t frames, Grain grain,
+Undo undo_step(const ProgramCode& code, std::span<const Frame> frames, Grain grain,
                std::set<CodeAddress> breakpoints) {
   return LineUndo(code, frames, grain, std::move(breakpoints));
 }

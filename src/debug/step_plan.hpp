@@ -25,7 +25,7 @@ std::vector<CodeAddress> exits_of_line(const ProgramCode& code, std::span<const 
 enum class Grain { Instruction, Line, LineOverCalls };
 
 // Also ends at any of `breakpoints`.
-Undo undo_step(const ProgramCode& code, std::size_t frames, Grain grain,
+Undo undo_step(const ProgramCode& code, std::span<const Frame> frames, Grain grain,
                std::set<CodeAddress> breakpoints);
 
 }  // namespace lanestep::debug
