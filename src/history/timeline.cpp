@@ -207,6 +207,11 @@ void Timeline::release_all() {
   release_held();
 }
 
+void Timeline::note_arrival(sim::Warp& warp) {
+  hold(warp);
+  release_all();
+}
+
 void Timeline::fill_device() {
   settle();
   record(Fill{});

@@ -54,6 +54,9 @@ class Timeline {
   sim::Outcome step(sim::Warp& warp);
   void hold(sim::Warp& warp);
   void release_all();
+  // A replay offers the warp to the filter at this moment. For one that is to pass its breakpoint,
+  // since later checkpoints have it as offered already.
+  void note_arrival(sim::Warp& warp);
   void fill_device();
 
   // Discards any future. `overwritten` is the global memory that the change writes, as it is now.

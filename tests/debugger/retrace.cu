@@ -68,6 +68,13 @@ __global__ void warps(int* out, bool barrier) {
   out[threadIdx.x] = a;  // warps end
 }
 
+__global__ void long_turns(volatile int* out) {
+  int a = threadIdx.x;  // turns start
+  a += 1;               // turns second
+  for (int i = 0; i < 50000; ++i) out[a] = i;
+  out[0] = a;  // turns end
+}
+
 int main(int argc, char** argv) {
   auto is = [&](const char* name) { return argc > 1 && !strcmp(argv[1], name); };
   int* out = nullptr;
@@ -77,5 +84,6 @@ int main(int argc, char** argv) {
   if (is("recursion")) recursion<<<1, 64>>>(out);
   if (is("inlining")) inlining<<<1, 64>>>(out);
   if (is("warps") || is("barrier")) warps<<<2, 64>>>(out, is("barrier"));
+  if (is("long_turns")) long_turns<<<2, 1>>>(out);
   return cudaDeviceSynchronize();
 }

@@ -95,3 +95,14 @@ def test_reverse_finish_from_a_shared_stop(stopped, scene, thread):
     gdb = stopped(scene, at("twice return"))
     gdb(f"cuda block 1 thread {thread}", "reverse-finish")
     assert gdb.line() == line_of(SOURCE, "warps call") and thread_of(gdb) == (1, thread)
+
+
+def test_a_breakpoint_sees_a_warp_that_waited_long_where_a_step_left_it(stopped):
+    gdb = stopped("long_turns", at("turns start"))
+    gdb("next", "cuda block 1", "next")
+    gdb.run_to(at("turns end"), "continue")
+    gdb("delete", f"break {at('turns second')}")
+    blocks = []
+    while "Breakpoint 3, " in gdb("reverse-continue"):
+        blocks.append(thread_of(gdb)[0])
+    assert sorted(blocks) == [0, 1]

@@ -32,6 +32,7 @@ class StepForwards final : public Motion, sim::Observer {
       }
       if (has_arrived(*warp)) {
         warp->past_breakpoint |= warp->group_of(lane_)->lanes;
+        if (!timeline_.in_past()) timeline_.note_arrival(*warp);
         return machine_.stop(Stopped::Cause::StepDone);
       }
       if (!machine_.hits.empty()) return machine_.stop(Stopped::Cause::Hits);
