@@ -26,16 +26,13 @@ _SETTINGS = (
     # These run on the way into a launch, and nobody means to step into them.
     "skip -rfunction ^dim3::dim3",
 )
-# Importing a module of these packages registers what it defines.
-_PLUG_IN_PACKAGES = ("commands", "printers")
 
 
-def _import_plug_ins() -> None:
-    for package in _PLUG_IN_PACKAGES:
-        folder = os.path.join(os.path.dirname(__file__), package)
-        for file in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
-            if file.endswith(".py") and file != "__init__.py":
-                importlib.import_module(f"{__package__}.{package}.{file[:-3]}")
+def _import_plug_ins(package: str) -> None:
+    """Importing each module registers what it defines."""
+    for file in sorted(os.listdir(os.path.join(os.path.dirname(__file__), package))):
+        if file.endswith(".py") and file != "__init__.py":
+            importlib.import_module(f"{__package__}.{package}.{file[:-3]}")
 
 
 def _use_system_printers() -> None:
@@ -62,6 +59,8 @@ def _write_whole_lines() -> None:
 
 def _connect(target: str, file_prefix: str = "") -> server.Answer:
     text.accept_any_bytes()
+    # First, since the server may still be waiting for a GPU's driver.
+    _import_plug_ins("printers")
     for setting in _SETTINGS:
         gdb.execute(setting, to_string=True)
     if "--with-expat" not in gdb.execute("show configuration", to_string=True):
@@ -75,7 +74,7 @@ def _connect(target: str, file_prefix: str = "") -> server.Answer:
     conditions.install()
     focus.install()
     disassembler.install()
-    _import_plug_ins()
+    _import_plug_ins("commands")
     return facts
 
 

@@ -36,14 +36,20 @@ std::filesystem::path cache_folder() {
   }
 
   std::filesystem::path spare = temporary_folder() / fmt::format("lanestep-cache-{}", ::geteuid());
-  ::mkdir(spare.c_str(), S_IRWXU);
-  return is_private_folder(spare) ? spare : "";
+  return make_private_folder(spare) ? spare : "";
 }
 
 bool is_private_folder(const std::filesystem::path& folder) {
   struct stat status{};
   return ::lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
          status.st_uid == ::geteuid() && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
+}
+
+bool make_private_folder(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  std::filesystem::create_directories(folder.parent_path(), ignored);
+  ::mkdir(folder.c_str(), S_IRWXU);
+  return is_private_folder(folder);
 }
 
 }  // namespace lanestep

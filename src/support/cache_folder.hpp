@@ -11,5 +11,7 @@ std::filesystem::path cache_folder();
 
 // Nobody else can have written to it, as must hold where code is kept that will run.
 bool is_private_folder(const std::filesystem::path& folder);
+// Makes it if it is missing, and says whether it is private.
+bool make_private_folder(const std::filesystem::path& folder);
 
 }  // namespace lanestep

@@ -118,7 +118,10 @@ def test_fork_and_exec(debug, host):
     assert "child gave 0, shell gave 4" in gdb("break arrive", "break show", "run")
     assert "arrive (who=0)" in gdb("set follow-fork-mode child", "run")
     assert re.search("is executing new program.* show ", gdb("continue"), re.DOTALL)
-    assert "[child]" in gdb("continue")
+    # The detached parent prints too, perhaps in the middle of GDB's prompt.
+    gdb.send("continue")
+    gdb.expect("[child]")
+    gdb.expect("child gave 0")
 
 
 def test_pretty_printers_with_a_foreign_python(debug, host, tmp_path):

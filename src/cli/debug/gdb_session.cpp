@@ -14,9 +14,9 @@
 
 #include "cli/debug/command_files.hpp"
 #include "cli/debug/editor_streams.hpp"
+#include "cli/debug/extension_import.hpp"
 #include "cli/debug/gdb_tools.hpp"
 #include "remote/host/gdb_server.hpp"
-#include "remote/protocol/encoding.hpp"
 #include "remote/proxy.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -144,10 +144,9 @@ class GdbSession {
     }
 
     const std::string extension = installed_path("share/lanestep/gdb");
-    const std::string start = fmt::format(
-        "python import os, sys; sys.path.insert(0, os.fsdecode(bytes.fromhex('{}'))); "
-        "import lanestep.startup; lanestep.startup.start({}, mi={:d})",
-        remote::to_hex(extension), fmt::join(command.inherited, ", "), mi_.has_value());
+    const std::string start =
+        fmt::format("python {}; lanestep.startup.start({}, mi={:d})", extension_import(extension),
+                    fmt::join(command.inherited, ", "), mi_.has_value());
     command.words = {setup_.gdb, "-ix", extension + "/requirements.gdb",   "-iex",
                      start,      "-ix", extension + "/require_started.gdb"};
     if (setup_.core != nullptr) {

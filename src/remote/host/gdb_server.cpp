@@ -100,7 +100,8 @@ std::string GdbServer::exchange(std::string_view packet) {
     if (halts_on_their_way_.erase(pid) != 0) kill(pid, SIGCONT);
     if (pid == current_pid_) has_program_ = false;
   }
-  if (packet.starts_with("vFile:")) return ask(core_mappings_.redirect(packet));
+  if (packet.starts_with("vFile:"))
+    return ask(file_reads_.shorten(core_mappings_.redirect(packet)));
   const bool lists_signals =
       packet.starts_with("QPassSignals:") || packet.starts_with("QProgramSignals:");
   const std::string sent = lists_signals ? without_stop_signal(packet) : std::string(packet);

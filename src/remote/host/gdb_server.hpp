@@ -10,6 +10,7 @@
 #include "remote/host/host.hpp"
 #include "remote/host/terminal.hpp"
 #include "remote/packet_link.hpp"
+#include "remote/protocol/file_reads.hpp"
 #include "remote/protocol/lasting_settings.hpp"
 #include "remote/subprocess.hpp"
 
@@ -56,6 +57,7 @@ class GdbServer final : public Host {
   // It exits when a program fails to start, and its successor must be told these again.
   LastingSettings settings_;
   CoreMappings core_mappings_;
+  FileReads file_reads_;
 
   std::optional<ResumeRequest> running_;
   pid_t current_pid_ = 0;

@@ -1,6 +1,5 @@
 // An entry is a line with the format's version and a checksum, then the IR, then the object file.
 #include <fmt/format.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -60,9 +59,7 @@ void cache_object(const std::string& ir, const std::string& object) {
   const fs::path path = entry_for(ir);
   const fs::path folder = path.parent_path();
   try {
-    fs::create_directories(folder.parent_path());
-    mkdir(folder.c_str(), S_IRWXU);
-    if (!is_private_folder(folder)) return;
+    if (!make_private_folder(folder)) return;
     const std::string contents = ir + object;
     write_file_atomically(path, first_line_for(contents) + contents);
     static std::atomic<unsigned> written = 0;

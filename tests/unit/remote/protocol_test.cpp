@@ -2,6 +2,7 @@
 
 #include "remote/protocol/encoding.hpp"
 #include "remote/protocol/execution.hpp"
+#include "remote/protocol/file_reads.hpp"
 #include "remote/protocol/packet.hpp"
 #include "support/error.hpp"
 
@@ -75,6 +76,16 @@ TEST(ResumeRequest, GivesEachThreadItsFirstAction) {
   EXPECT_FALSE(request.action_for({5, 8})->step);
   EXPECT_FALSE(request.action_for({6, 6}));
   EXPECT_TRUE(ResumeRequest::parse("vCont;c").action_for({6, 6}));
+}
+
+TEST(FileReads, AreWholeOnlyWhereTheyGoOn) {
+  FileReads reads;
+  EXPECT_EQ(reads.shorten("vFile:pread:4,2001f,0"), "vFile:pread:4,1000,0");
+  EXPECT_EQ(reads.shorten("vFile:pread:4,2001f,1000"), "vFile:pread:4,2001f,1000");
+  EXPECT_EQ(reads.shorten("vFile:pread:4,2001f,20975"), "vFile:pread:4,2001f,20975");
+  EXPECT_EQ(reads.shorten("vFile:pread:4,2001f,fd870"), "vFile:pread:4,1000,fd870");
+  EXPECT_EQ(reads.shorten("vFile:pread:4,10,40"), "vFile:pread:4,10,40");
+  EXPECT_EQ(reads.shorten("vFile:open:61,0,0"), "vFile:open:61,0,0");
 }
 
 TEST(StopReply, IsPassedOnUnchanged) {
