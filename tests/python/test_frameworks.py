@@ -113,7 +113,7 @@ def test_numba_computes_the_same_with_debug_information(python_with, environment
     program = [python_with("numba_cuda"), SCRIPTS / "numba_kernels.py"]
     result = lanestep(command, *program, env=environment)
     assert result.returncode == 0, result.stderr
-    assert result.stdout.split() == ["101.0", "14.0", "10.0", "63.0"]
+    assert result.stdout.split() == ["101.0", "14.0", "10.0", "12.25", "63.0"]
 
 
 def test_numba_strided_and_rebound_arrays_and_results(script):
@@ -122,6 +122,16 @@ def test_numba_strided_and_rebound_arrays_and_results(script):
     assert "Value returned" not in gdb("finish")
     assert (gdb.value("row[0]"), gdb.value("columns[2][1]")) == ("2", "5")
     assert gdb.value("columns").endswith("of shape (3, 2) = {{0, 1}, {2, 3}, {4, 5}}")
+
+
+def test_numba_arguments_that_change_their_type(script):
+    source = SCRIPTS / "numba_kernels.py"
+    gdb = script("numba_cuda", source)
+    marked = [line.endswith("# retyped") for line in source.read_text().splitlines()]
+    gdb.run_to(f"{source.name}:{marked.index(True) + 1}")
+    assert (gdb.value("count._float64"), gdb.value("scale._float64")) == ("1.75", "2.5")
+    assert (gdb.value("count_at_entry"), gdb.value("rows_at_entry[1][0]")) == ("7", "2")
+    assert "No symbol" in gdb("print rows")
 
 
 def test_cusolver_is_named_with_the_way_out(python_with, environment):

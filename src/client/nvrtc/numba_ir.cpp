@@ -164,18 +164,24 @@ std::optional<std::string> with_variable_copies(std::string_view ir) {
   if (ir.find(R"ir(producer: "clang (Numba)")ir") == Text::npos) return std::nullopt;
   const std::vector<Text> lines = split(ir, '\n');
   std::map<Text, Text> names;
+  VariableDescriptions variables;
   for (const Text line : lines) {
     if (line.find(" = !DILocalVariable(") == Text::npos) continue;
-    names[line.substr(0, line.find(' '))] = between(line, "name: \"", "\"");
+    const Text id = line.substr(0, line.find(' '));
+    names[id] = between(line, "name: \"", "\"");
+    variables[id] = line;
   }
   if (names.empty()) return std::nullopt;
 
   std::string out;
   for (auto line = lines.begin(); line != lines.end(); ++line) {
-    out.append(without_return_type(*line)).append("\n");
+    // Descriptions come after all the functions, whose rewriting may change them.
+    const auto variable = variables.find(line->substr(0, line->find(' ')));
+    out.append(variable != variables.end() ? variable->second : without_return_type(*line));
+    out.append("\n");
     const auto end = *line == "{" ? std::find(line, lines.end(), "}") : line;
     if (end == lines.end() || end - line < 2) continue;
-    std::string body = with_unions_unread({line + 1, end});
+    std::string body = with_unions_unread({line + 1, end}, variables);
     body.pop_back();
     const std::vector<Text> body_lines = split(body, '\n');
     FunctionRewriter(body_lines, names).write(out);

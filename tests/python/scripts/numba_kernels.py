@@ -33,6 +33,16 @@ def rebind(row, columns, out):
 
 
 @cuda.jit
+def retype(turn, count, scale, rows, out):
+    turn = turn * (1 + 2j)
+    for _ in range(2):
+        count = count * 0.5
+    scale += 1.5
+    rows = rows[1]
+    out[0] = turn.imag + count + scale + rows[0]  # retyped
+
+
+@cuda.jit
 def reverse(scratch, out):
     index = cuda.grid(1)
     scratch[index] = index
@@ -45,6 +55,7 @@ for kernel, shape, arguments in [
     (skip_one, (1, 1), [np.array([1.0, 10.0, 100.0])]),
     (widen, (1, 1), []),
     (rebind, (1, 1), [np.arange(5.0), np.asfortranarray(np.arange(6.0).reshape(3, 2))]),
+    (retype, (1, 1), [3, 7, np.float32(1), np.arange(4.0).reshape(2, 2)]),
     (reverse, (2, 32), [np.zeros(64)]),
 ]:
     result = np.zeros(1)
