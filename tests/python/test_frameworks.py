@@ -113,7 +113,7 @@ def test_numba_computes_the_same_with_debug_information(python_with, environment
     program = [python_with("numba_cuda"), SCRIPTS / "numba_kernels.py"]
     result = lanestep(command, *program, env=environment)
     assert result.returncode == 0, result.stderr
-    assert result.stdout.split() == ["101.0", "14.0", "10.0", "12.25", "63.0"]
+    assert result.stdout.split() == ["101.0", "14.0", "10.0", "12.25", "6.5", "63.0"]
 
 
 def test_numba_strided_and_rebound_arrays_and_results(script):

@@ -67,7 +67,7 @@ class UnionSplitter {
     const Text operation = operation_of(line);
     if (operation == "alloca" && unions_.contains(result)) {
       union_types_[result] = line.substr(line.find('['));
-      return fmt::format("{}, i32 {}\n", line, kUnionRoom);
+      return fmt::format("{}, i32 {}, align 16\n", line, kUnionRoom);
     }
     if (stores_zeros(line) && unions_.contains(pointer)) return {};
     if (operation == "bitcast" || operation == "getelementptr") note_cast(line, result, pointer);

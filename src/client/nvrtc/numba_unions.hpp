@@ -1,5 +1,5 @@
 // In its debug mode Numba keeps a variable of several types in one union, and then computes wrong
-// results: it clears the union inside loops, and may make it smaller than its largest member.
+// results: it clears the union inside loops, and may make it too small or misaligned for a member.
 #pragma once
 
 #include <map>

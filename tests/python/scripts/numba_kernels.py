@@ -43,6 +43,14 @@ def retype(turn, count, scale, rows, out):
 
 
 @cuda.jit
+def outgrow_a_byte(level, out):
+    twelve_bytes = cuda.float32x3(1, 2, 3)
+    level = np.uint8(level)
+    level = level / 2
+    out[0] = twelve_bytes.y + level
+
+
+@cuda.jit
 def reverse(scratch, out):
     index = cuda.grid(1)
     scratch[index] = index
@@ -56,6 +64,7 @@ for kernel, shape, arguments in [
     (widen, (1, 1), []),
     (rebind, (1, 1), [np.arange(5.0), np.asfortranarray(np.arange(6.0).reshape(3, 2))]),
     (retype, (1, 1), [3, 7, np.float32(1), np.arange(4.0).reshape(2, 2)]),
+    (outgrow_a_byte, (1, 1), [9]),
     (reverse, (2, 32), [np.zeros(64)]),
 ]:
     result = np.zeros(1)
