@@ -125,6 +125,38 @@ def test_single_file_is_compiled_again_for_other_flags(single):
     assert lanestep("run", "one.cu", **single).stdout == "7"
 
 
+def test_single_file_is_compiled_again_for_a_header_that_is_no_newer(single, tmp_path):
+    single["env"]["NVCC_APPEND_FLAGS"] = "-I. -include v.h"
+    for value in "234":
+        (tmp_path / value).mkdir()
+        (tmp_path / value / "v.h").write_text(f"#define V {value}\n")
+
+    def output_in(folder):
+        return lanestep("run", "../one.cu", cwd=tmp_path / folder, env=single["env"]).stdout
+
+    assert output_in("2") == "2"
+    assert output_in("3") == "3"
+    (tmp_path / "4/v.h").rename(tmp_path / "3/v.h")
+    assert output_in("3") == "4"
+
+
+def test_single_file_is_compiled_again_if_it_was_saved_meanwhile(single, tmp_path):
+    compiler = tmp_path / "g++"
+    compiler.write_text(
+        '#!/bin/sh\ncase "$*" in *.part*) sed -i "s/V 1/V 2/" one.cu ;; esac\nexec g++ "$@"\n'
+    )
+    compiler.chmod(0o755)
+    single["env"]["NVCC_CCBIN"] = str(compiler)
+    assert [lanestep("run", "one.cu", **single).stdout for _ in range(2)] == ["1", "2"]
+
+
+def test_single_file_is_kept_whatever_its_path(single, tmp_path):
+    source = (tmp_path / "one.cu").rename(tmp_path / "l'été #1.cu")
+    assert "compiling" in lanestep("run", source, **single).stderr
+    result = lanestep("run", source, **single)
+    assert (result.stdout, result.stderr) == ("1", "")
+
+
 def test_single_file_needs_no_home_to_write_to(single, tmp_path):
     single["env"]["XDG_CACHE_HOME"] = str(tmp_path / "one.cu" / "cache")
     assert lanestep("run", "one.cu", **single).stdout == "1"

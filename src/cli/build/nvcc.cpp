@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "cli/build/rewriting.hpp"
+#include "cli/build/build_stamp.hpp"
 #include "cli/child_process.hpp"
 #include "support/cache_folder.hpp"
 #include "support/descriptor.hpp"
@@ -33,18 +33,6 @@ fs::path folder_for(std::string recipe) {
     recipe += fmt::format("\n{}", value != nullptr ? value : "");
   }
   return cache / "programs" / fmt::format("{:016x}", std::hash<std::string>()(recipe));
-}
-
-// `rule` is the make rule that nvcc wrote: the target, a colon, and every file that was read.
-bool is_up_to_date(const fs::path& program, const fs::path& rule) {
-  std::error_code failure;
-  const auto built = fs::last_write_time(program, failure);
-  if (failure || !fs::exists(rule, failure)) return false;
-  const std::string text = read_file(rule);
-  for (const std::string& input : split_words(text.substr(text.find(':') + 1))) {
-    if (input != "\n" && (fs::last_write_time(input, failure) >= built || failure)) return false;
-  }
-  return true;
 }
 
 // A single file has no build script to name its libraries, but its includes do.
@@ -118,8 +106,8 @@ std::string compile_program(const std::string& source, const std::string& archit
   const fs::path file = fs::canonical(source);
   const fs::path folder = folder_for(*nvcc + architecture + file.string());
   const fs::path program = folder / file.stem();
-  const fs::path rule = program.string() + ".d";
-  if (is_up_to_date(program, rule)) return program;
+  const BuildStamp stamp(program);
+  if (stamp.is_current()) return program;
 
   std::error_code failure;
   fs::create_directories(folder, failure);
@@ -139,7 +127,7 @@ std::string compile_program(const std::string& source, const std::string& archit
                     "--expt-relaxed-constexpr",
                     "-MD",
                     "-MF",
-                    rule,
+                    stamp.rule_file(),
                     "-MT",
                     "program",
                     file,
@@ -155,6 +143,7 @@ std::string compile_program(const std::string& source, const std::string& archit
                     "If it needs other files or flags, use `lanestep build nvcc ...`.");
   }
   fs::rename(unfinished, program);
+  stamp.write();
   return program;
 }
 
