@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <string>
+#include <thread>
 #include <vector>
 
 template <typename T>
@@ -259,6 +260,23 @@ int graph() {
   return finish(data, 64);
 }
 
+__global__ void announce_and_run_on(volatile unsigned* turns) {
+  while (true) *turns = *turns | 1;
+}
+
+// A watchdog gives up on a kernel that never ends.
+int watchdog() {
+  unsigned* turns = nullptr;
+  cudaMallocHost(&turns, sizeof *turns);
+  *turns = 0;
+  std::thread([turns] {
+    while (*static_cast<volatile unsigned*>(turns) == 0) std::this_thread::yield();
+    std::exit(3);
+  }).detach();
+  announce_and_run_on<<<1, 1>>>(turns);
+  return cudaDeviceSynchronize();
+}
+
 int main(int argc, char** argv) {
   const std::pair<std::string, int (*)()> scenes[] = {{"steps", steps},
                                                       {"pointers", pointers},
@@ -266,7 +284,8 @@ int main(int argc, char** argv) {
                                                       {"tensor_maps", tensor_maps},
                                                       {"cooperative", cooperative},
                                                       {"fault", fault},
-                                                      {"graph", graph}};
+                                                      {"graph", graph},
+                                                      {"watchdog", watchdog}};
   for (const auto& [name, scene] : scenes) {
     if (argc == 2 && name == argv[1]) return scene();
   }

@@ -132,6 +132,16 @@ def test_the_output_never_replaces_an_input(scenes, tmp_path, output, command):
     assert (tmp_path / output).read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    "scene, options, status",
+    [("watchdog", "", 3), ("steps", "--device=sim --skip 1 --max-launches 1", 0)],
+)
+def test_a_program_can_exit_in_the_launch_that_is_saved(capture, scene, options, status):
+    result = capture(scene, *options.split())
+    assert result.returncode == status and "only its inputs are saved" in result.stderr
+    assert result.file.exists()
+
+
 def test_a_kernel_without_ptx_gets_a_clear_message(device, tmp_path):
     sources = [ROOT / "tests" / "run" / name for name in ("square.cu", "main.c")]
     program = nvcc.build(sources, "-gencode=arch=compute_90,code=sm_90", arch=None)

@@ -83,26 +83,32 @@ class Watch {
     is_active_ = false;
   }
 
-  void forget_functions() {
-    const std::lock_guard lock(mutex_);
-    by_function_.clear();
-  }
+  // It takes no lock, since an exit unloads the modules.
+  void forget_functions() { are_functions_stale_ = true; }
 
   void stop(const protocol::Note& last_word) {
     const std::lock_guard lock(mutex_);
-    try {
-      if (is_active_.exchange(false)) link_.send(last_word);
-    } catch (const protocol::LinkClosed&) {
-      // lanestep has gone, and needs to know nothing.
-    }
+    send_last(last_word);
   }
 
+  // A launch that is being saved holds the lock, and may never end: this very thread may be in it.
+  // lanestep then learns of the exit when the link closes.
   void on_exit() {
-    if (::getpid() == process_) stop(protocol::Exiting{matching_launches_});
+    if (::getpid() != process_) return;
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (lock) send_last(protocol::Exiting{matching_launches_});
   }
 
  private:
   void send(const protocol::Note& note) { link_.send(note); }
+
+  void send_last(const protocol::Note& note) {
+    try {
+      if (is_active_.exchange(false)) send(note);
+    } catch (const protocol::LinkClosed&) {
+      // lanestep has gone, and needs to know nothing.
+    }
+  }
 
   static bool is_capturing_graph(CUstream stream) {
     if (stream == nullptr || stream == CU_STREAM_LEGACY) return false;
@@ -112,6 +118,7 @@ class Watch {
   }
 
   KernelTally& tally_of(CUfunction function) {
+    if (are_functions_stale_.exchange(false)) by_function_.clear();
     if (const auto known = by_function_.find(function); known != by_function_.end()) {
       return *known->second;
     }
@@ -136,6 +143,7 @@ class Watch {
   const protocol::Plan plan_;
   const pid_t process_ = ::getpid();
   std::atomic<bool> is_active_ = true;
+  std::atomic<bool> are_functions_stale_ = false;
   std::atomic<std::uint64_t> matching_launches_ = 0;
   std::unordered_map<std::string, KernelTally> by_name_;
   std::unordered_map<CUfunction, KernelTally*> by_function_;
