@@ -180,6 +180,13 @@ def test_arguments_are_checked(launch, ptx, words, message):
     assert result.returncode == 125 and message in result.stderr, result.stderr
 
 
+@pytest.mark.parametrize("report", ["--json x.npy", "--sarif=./x.npy", "--log-file x.npy"])
+def test_a_report_does_not_replace_an_input(launch, ptx, tmp_path, report):
+    result = launch(ptx, f"relu --block 1 x.npy --check -- {report}")
+    assert result.returncode == 125 and "x.npy is an input" in result.stderr
+    assert np.array_equal(np.load(tmp_path / "x.npy"), X)
+
+
 def test_check_says_how_to_stop_there(launch, ptx, tmp_path):
     result = launch(ptx, "axpy --block 13 13 1 zeros:13 x.npy null --check")
     assert result.returncode == FOUND and "past the end of the 48-byte" in result.stderr

@@ -244,6 +244,8 @@ Bytes replayed_image(const std::string& executable) {
 
 void replay_was_launched_by(Arguments words) { the_replay().launch_words = std::move(words); }
 
+const Arguments& launch_words() { return the_replay().launch_words; }
+
 void replay_keeps_outputs() { the_replay().keeps_outputs = true; }
 
 std::string debugger_invocation(const std::string& options, const Arguments& command) {

@@ -35,6 +35,8 @@ void replay_keeps_outputs();
 
 // `lanestep launch` has just made the file, from these words, which debugger_invocation() repeats.
 void replay_was_launched_by(Arguments words);
+// Those words, which name its inputs; none if the file came from elsewhere.
+const Arguments& launch_words();
 // The shell command that debugs the same program, given the debugger's options as shell words.
 std::string debugger_invocation(const std::string& options, const Arguments& command);
 

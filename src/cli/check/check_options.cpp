@@ -195,6 +195,7 @@ CheckRequest parse_check_request(const Arguments& arguments) {
   request.command = parse_program(parser, arguments, request.device);
 
   request.inputs.insert(request.inputs.end(), request.command.begin(), request.command.end());
+  request.inputs.insert(request.inputs.end(), launch_words().begin(), launch_words().end());
   if (choices.tools) request.checks.kinds = *choices.tools;
   for (const auto& [kind, wanted] : choices.kinds) request.checks.kinds.set(kind, wanted);
   if (!choices.included.empty() || !choices.excluded.empty()) {
