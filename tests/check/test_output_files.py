@@ -71,8 +71,9 @@ def test_names_are_expanded_and_a_longer_file_is_replaced(tmp_path, option):
 
 
 @pytest.mark.parametrize("option", ["--json", "--sarif"])
-def test_a_report_has_standard_output_to_itself(tmp_path, option):
-    result = lanestep("check", option, "-", "echo", "ran", cwd=tmp_path)
+@pytest.mark.parametrize("name", ["-", "/dev/stdout"])
+def test_a_report_has_standard_output_to_itself(tmp_path, option, name):
+    result = lanestep("check", option, name, "echo", "ran", cwd=tmp_path)
     assert "version" in json.loads(result.stdout)
     assert (result.stderr.startswith("ran\n"), contents(tmp_path)) == (True, {})
 

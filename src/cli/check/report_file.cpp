@@ -90,6 +90,11 @@ void ReportFile::try_to_create() {
   ::unlink(identity_.c_str());
 }
 
+bool ReportFile::is_standard_output() const {
+  return path_ == kStandardOutput ||
+         (!identity_.empty() && identity_ == identity_of(STDOUT_FILENO));
+}
+
 void ReportFile::refuse_to_share_with(const ReportFile& other) const {
   if (identity_.empty() || identity_ != other.identity_) return;
   throw_bad_input(fmt::format("{} and {} both write to {}", option_, other.option_,

@@ -20,6 +20,7 @@ class ReportFile {
   ReportFile(std::string option, std::string path, std::span<const std::string> inputs);
 
   explicit operator bool() const { return !path_.empty(); }
+  bool is_standard_output() const;
   void refuse_to_share_with(const ReportFile& other) const;
   void write(std::string_view text);
 

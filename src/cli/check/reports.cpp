@@ -19,8 +19,7 @@ Reports::Reports(const CheckRequest& request)
   json_file_.refuse_to_share_with(log_file_);
   sarif_file_.refuse_to_share_with(log_file_);
   // A tool reads it, so the program's own output must not mix with it.
-  if (request.json_file == ReportFile::kStandardOutput ||
-      request.sarif_file == ReportFile::kStandardOutput) {
+  if (json_file_.is_standard_output() || sarif_file_.is_standard_output()) {
     ::dup2(STDERR_FILENO, STDOUT_FILENO);
   }
 }
