@@ -4,6 +4,7 @@
 #include <regex.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <limits>
 #include <memory>
@@ -21,6 +22,7 @@ namespace {
 
 using check::Kind;
 using KernelTest = std::function<bool(const std::string& mangled)>;
+using KernelFilter = std::vector<KernelTest>;  // a kernel must pass them all
 
 constexpr std::uint64_t kLargestCount = std::numeric_limits<std::uint64_t>::max();
 
@@ -66,10 +68,28 @@ KernelTest name_test(const std::string& filter) {
                   "Write kne=NAME, kns=PART or regex=PATTERN.");
 }
 
-bool any_accepts(const std::vector<KernelTest>& tests, const std::string& mangled) {
+// "kns=scan,kns=float". A comma that no key follows, as between template arguments, or one in a
+// pattern belongs to the value.
+KernelFilter parse_filter(std::string text) {
+  KernelFilter filter;
+  while (!text.starts_with("regex=")) {
+    const std::size_t first = text.find('=');
+    const std::size_t second = text.find('=', first + 1);
+    const std::size_t comma = text.rfind(',', second);
+    if (second == std::string::npos || comma == std::string::npos || comma < first) break;
+    filter.push_back(name_test(text.substr(0, comma)));
+    text.erase(0, comma + 1);
+  }
+  filter.push_back(name_test(text));
+  return filter;
+}
+
+bool any_accepts(const std::vector<KernelFilter>& filters, const std::string& mangled) {
   const std::string name = short_function_name(mangled);
-  return std::any_of(tests.begin(), tests.end(),
-                     [&](const KernelTest& test) { return test(mangled) || test(name); });
+  return std::ranges::any_of(filters, [&](const KernelFilter& filter) {
+    return std::ranges::all_of(filter,
+                               [&](const KernelTest& test) { return test(mangled) || test(name); });
+  });
 }
 
 // %p is lanestep's process id, and %q{NAME} a variable of the environment.
@@ -119,8 +139,8 @@ bool choice(const std::string& text, std::string_view off, std::string_view on) 
 struct Choices {
   std::optional<check::KindSet> tools;
   std::vector<std::pair<Kind, bool>> kinds;
-  std::vector<KernelTest> included;
-  std::vector<KernelTest> excluded;
+  std::vector<KernelFilter> included;
+  std::vector<KernelFilter> excluded;
 };
 
 void add_checker_options(OptionParser& parser, Choices& choices, CheckRequest& request) {
@@ -150,9 +170,9 @@ void add_checker_options(OptionParser& parser, Choices& choices, CheckRequest& r
                    });
   parser.add_value("--kernel-name", "FILTER",
                    "check only kernels that match kne=NAME, kns=PART or regex=RE",
-                   [&](Text text) { choices.included.push_back(name_test(text)); });
+                   [&](Text text) { choices.included.push_back(parse_filter(text)); });
   parser.add_value("--kernel-name-exclude", "FILTER", "do not check those that match",
-                   [&](Text text) { choices.excluded.push_back(name_test(text)); });
+                   [&](Text text) { choices.excluded.push_back(parse_filter(text)); });
   parser.add_value("--launch-skip", "N", "do not check the first N of their launches",
                    [&](Text text) { checks.launch_skip = parse_number(text, 0, kLargestCount); });
   parser.add_value("--launch-count", "N", "check at most N launches",
