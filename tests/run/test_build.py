@@ -157,6 +157,10 @@ def test_single_file_is_kept_whatever_its_path(single, tmp_path):
     assert (result.stdout, result.stderr) == ("1", "")
 
 
+def test_single_file_runs_on_a_gpu_that_nvcc_has_dropped(single):
+    assert lanestep("run", "--arch=sm_50", "one.cu", **single).stdout == "1"
+
+
 def test_single_file_needs_no_home_to_write_to(single, tmp_path):
     single["env"]["XDG_CACHE_HOME"] = str(tmp_path / "one.cu" / "cache")
     assert lanestep("run", "one.cu", **single).stdout == "1"

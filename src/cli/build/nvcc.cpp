@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "cli/build/build_stamp.hpp"
+#include "cli/build/targets.hpp"
 #include "cli/child_process.hpp"
 #include "support/cache_folder.hpp"
 #include "support/descriptor.hpp"
@@ -49,6 +50,15 @@ Arguments libraries_for(const std::string& text) {
     }
   }
   return options;
+}
+
+// The simulator can be a GPU that this nvcc has dropped, and then runs the PTX for a newer one.
+std::string target_option(const std::string& nvcc, const std::string& architecture) {
+  GpuTargets targets(architectures_of(nvcc, {}));
+  targets.set_architecture(architecture);
+  Rewritten options;
+  targets.write(/*embed_ptx=*/true, options);
+  return options.arguments.front();
 }
 
 void refuse_shell_syntax(const std::string& word) {
@@ -116,13 +126,14 @@ std::string compile_program(const std::string& source, const std::string& archit
                 fmt::format("cannot make {}: {}", folder.string(), failure.message()),
                 "Set XDG_CACHE_HOME to a folder that you can write to.");
   }
-  notice(fmt::format("compiling {} with nvcc -g -G -arch={}", source, architecture));
+  const std::string target = target_option(*nvcc, architecture);
+  notice(fmt::format("compiling {} with nvcc -g -G {}", source, target));
   // Another lanestep may be running the old program, or compiling this one.
   const std::string unfinished = fmt::format("{}.{}.part", program.string(), ::getpid());
   Arguments command{*nvcc,
                     "-g",
                     "-G",
-                    "-arch=" + architecture,
+                    target,
                     "--extended-lambda",
                     "--expt-relaxed-constexpr",
                     "-MD",

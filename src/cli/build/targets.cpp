@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
 
 #include "support/split.hpp"
 
@@ -23,6 +24,18 @@ std::vector<std::string> target_names(std::string_view list) {
 }
 
 }  // namespace
+
+std::vector<unsigned> architectures_of(const std::string& nvcc,
+                                       const EnvironmentChanges& environment) {
+  constexpr std::string_view kPrefix = "compute_";
+  std::vector<unsigned> numbers;
+  const CapturedRun run = run_capturing_output(nvcc, {nvcc, "--list-gpu-arch"}, environment);
+  for (const std::string& word : split_words(run.output)) {
+    if (word.starts_with(kPrefix)) numbers.push_back(std::atoi(word.c_str() + kPrefix.size()));
+  }
+  std::sort(numbers.begin(), numbers.end());
+  return numbers;
+}
 
 std::string GpuTargets::retarget(std::string_view name, Rewritten& result) const {
   const std::size_t digits = name.find('_') + 1;

@@ -8,8 +8,13 @@
 #include <vector>
 
 #include "cli/build/rewriting.hpp"
+#include "cli/child_process.hpp"
 
 namespace lanestep::cli {
+
+// Ascending; empty if this nvcc does not say.
+std::vector<unsigned> architectures_of(const std::string& nvcc,
+                                       const EnvironmentChanges& environment);
 
 class GpuTargets {
  public:

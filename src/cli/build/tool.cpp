@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "cli/build/rewriting.hpp"
+#include "cli/build/targets.hpp"
 #include "support/build_tools.hpp"
 #include "support/descriptor.hpp"
 #include "support/files.hpp"
@@ -77,18 +78,6 @@ Arguments whole_nvcc_command(const Arguments& command) {
   }
   append(split_words(variable_or_empty("NVCC_APPEND_FLAGS")));
   return words;
-}
-
-std::vector<unsigned> architectures_of(const std::string& nvcc,
-                                       const EnvironmentChanges& environment) {
-  constexpr std::string_view kPrefix = "compute_";
-  std::vector<unsigned> numbers;
-  const CapturedRun run = run_capturing_output(nvcc, {nvcc, "--list-gpu-arch"}, environment);
-  for (const std::string& word : split_words(run.output)) {
-    if (word.starts_with(kPrefix)) numbers.push_back(std::atoi(word.c_str() + kPrefix.size()));
-  }
-  std::sort(numbers.begin(), numbers.end());
-  return numbers;
 }
 
 // Some instructions, such as wgmma, need more registers than the cap leaves.
