@@ -51,6 +51,15 @@ def test_a_finding_names_the_python_lines_of_allocation_and_copy(python_with, en
     assert {finding["events"][1]["place"]["line"]} == marked_lines(source, "copy")
 
 
+def test_the_id_of_a_cupy_finding_outlasts_an_edit_and_another_gpu(python_with, environment):
+    def id_with(comment, *options):
+        kernel = f'extern "C" __global__ void k(int* p) {{ *p = 1; }} // {comment}'
+        code = f"import cupy; cupy.RawKernel({kernel!r}, 'k')((1,), (1,), (0,))"
+        return check(*options, python_with("cupy"), "-c", code, env=environment).only()["id"]
+
+    assert id_with("old") == id_with("new", "--arch=sm_80")
+
+
 @pytest.mark.parametrize("runner", [(), ("-m", "pycuda.debug")], ids=["plain", "pycuda.debug"])
 def test_pycuda_source_module(script, runner):
     gdb = script("pycuda", *runner, EXAMPLES / "with_pycuda.py")

@@ -12,7 +12,15 @@ namespace {
 
 using FileName = std::string (*)(const std::filesystem::path& file);
 
-std::string without_folder(const std::filesystem::path& file) { return file.filename(); }
+// CuPy names a source by a hash of its text, the options and the compiler's version.
+std::string portable_name(const std::filesystem::path& file) {
+  constexpr std::size_t kShortestHash = 32;
+  const std::string name = file.filename();
+  const std::size_t dot = name.find('.');
+  const bool is_hash = dot != std::string::npos && dot >= kShortestHash &&
+                       name.find_first_not_of("0123456789abcdef") == dot;
+  return is_hash ? name.substr(name.rfind('.')) : name;
+}
 
 std::string with_real_folder(const std::filesystem::path& file) {
   std::error_code failure;
@@ -50,7 +58,7 @@ std::string key_of(const Finding& finding, FileName name_file) {
 std::string fingerprint(const Finding& finding) {
   // FNV-1a, which is the same everywhere.
   std::uint32_t hash = 2166136261U;
-  for (const char letter : key_of(finding, without_folder)) {
+  for (const char letter : key_of(finding, portable_name)) {
     hash = (hash ^ static_cast<std::uint8_t>(letter)) * 16777619U;
   }
   return fmt::format("{:08x}", hash);
