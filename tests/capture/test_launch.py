@@ -187,6 +187,20 @@ def test_a_report_does_not_replace_an_input(launch, ptx, tmp_path, report):
     assert np.array_equal(np.load(tmp_path / "x.npy"), X)
 
 
+def test_sources_of_one_name_are_all_saved(launch, tmp_path):
+    texts = {name: f"__device__ int {name}() {{ return 1; }}\n" for name in "ab"}
+    for name, text in texts.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "ops.cuh").write_text(text)
+    (tmp_path / "k.cu").write_text(
+        '#include "a/ops.cuh"\n#include "b/ops.cuh"\n__global__ void k() { a(), b(); }\n'
+    )
+    assert launch("k.cu", "k --block 1 -o k.launch").returncode == 0
+    assert lanestep("run", "k.launch", "--save", ".", cwd=tmp_path).returncode == 0
+    saved = {(tmp_path / "source" / name).read_text() for name in ("ops.cuh", "ops-2.cuh")}
+    assert saved == set(texts.values())
+
+
 def test_check_says_how_to_stop_there(launch, ptx, tmp_path):
     result = launch(ptx, "axpy --block 13 13 1 zeros:13 x.npy null --check")
     assert result.returncode == FOUND and "past the end of the 48-byte" in result.stderr

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <set>
 
 #include "capture/npy.hpp"
 #include "capture/output_names.hpp"
@@ -129,9 +130,14 @@ void save_outputs(const capture::LaunchReader& file, const Stage& stage,
 }
 
 void save_sources(const capture::LaunchReader& file, const std::string& folder) {
+  std::set<fs::path> taken;
   for (const capture::Source& source : file.launch().sources) {
-    const fs::path path =
-        fs::path(folder) / "source" / capture::plain_file_name(fs::path(source.path).filename());
+    const fs::path name = capture::plain_file_name(fs::path(source.path).filename());
+    fs::path path = fs::path(folder) / "source" / name;
+    for (unsigned copy = 2; !taken.insert(path).second; ++copy) {
+      path.replace_filename(
+          fmt::format("{}-{}{}", name.stem().string(), copy, name.extension().string()));
+    }
     // It may be the very copy that the user has since edited.
     if (std::error_code ignored; fs::exists(path, ignored)) continue;
     make_folder(path.parent_path());
