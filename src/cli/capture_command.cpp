@@ -131,6 +131,13 @@ WatchedRun run_watched(const CaptureRequest& request, const std::string& program
 std::string why_nothing_was_saved(const CaptureRequest& request, const CaptureResult& result) {
   constexpr std::size_t kMostKernels = 30;
   constexpr std::size_t kLongestName = 150;
+  if (request.wish.goal == Goal::SaveIfItFaults) {
+    return result.any_matched
+               ? "the kernel did not fault the second time. --kernel and --skip save that launch "
+                 "anyway"
+               : "the kernel was not launched the second time. If the program reads a pipe or a "
+                 "terminal, give it a file instead";
+  }
   if (!result.used_cuda) return "the program did not use CUDA";
   if (result.kernels.empty()) return "the program launched no kernel, unless by a CUDA graph";
   if (!result.any_matched) {
@@ -145,8 +152,6 @@ std::string why_nothing_was_saved(const CaptureRequest& request, const CaptureRe
   std::string text = "the program ended first";
   if (request.wish.goal == Goal::FindFault) {
     text = request.pattern.empty() ? "no launch faulted" : "no launch of a matching kernel faulted";
-  } else if (request.wish.goal == Goal::SaveIfItFaults) {
-    text = "the kernel did not fault the second time. --kernel and --skip save that launch anyway";
   } else if (result.matching_launches == 0 && result.went_into_graph) {
     text = "no matching kernel was launched directly";
   } else if (result.matching_launches) {

@@ -72,6 +72,13 @@ def test_on_fault_finds_the_launch_that_faults(capture):
     assert lines_of(check(result.file).only()) == marked_lines(SOURCE, "scatter")
 
 
+def test_on_fault_says_when_the_second_run_lacks_its_input(scenes, device, tmp_path):
+    command = ["sh", "-c", 'read scene; "$0" "${scene:-steps}"', scenes]
+    options = ["--on-fault", f"--device={device}"]
+    result = lanestep("capture", *options, *command, input="fault\n", cwd=tmp_path)
+    assert result.returncode == 125 and "not launched the second time" in result.stderr
+
+
 def test_run_takes_the_device_option_of_the_other_commands(capture):
     file = capture("steps").file
     assert_replays("--device=sim", file)
