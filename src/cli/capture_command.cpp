@@ -65,8 +65,8 @@ CaptureRequest parse_capture_request(const Arguments& arguments) {
   parser.add_flag("--on-fault", "saves the launch that faults; the program runs twice",
                   [&] { wish.goal = Goal::FindFault; });
   parser.add_value("--output", "FILE", "the file to write (capture.launch)",
-                   [&](Text text) { wish.path = text; });
-  parser.add_value("-o", "FILE", "the same", [&](Text text) { wish.path = text; });
+                   [&](Text text) { wish.path = parse_path(text); });
+  parser.add_value("-o", "FILE", "the same", [&](Text text) { wish.path = parse_path(text); });
   parser.add_flag("--stop", "ends the program once the launch is saved",
                   [&] { wish.ends_program = true; });
   parser.add_flag("--jit-debug", "builds kernels that are compiled at run time with -G",

@@ -69,10 +69,11 @@ LaunchRequest parse_launch_request(const Arguments& arguments) {
     request.target = text.starts_with("sm_") ? text : "sm_" + text;
   });
   parser.add_value("--save", "FOLDER", "where the outputs go (the current folder)",
-                   [&](Text text) { request.save_folder = text; });
+                   [&](Text text) { request.save_folder = parse_path(text); });
   parser.add_value("--output", "FILE", "also keeps the launch and its outputs as a launch file",
-                   [&](Text text) { request.kept_file = text; });
-  parser.add_value("-o", "FILE", "the same", [&](Text text) { request.kept_file = text; });
+                   [&](Text text) { request.kept_file = parse_path(text); });
+  parser.add_value("-o", "FILE", "the same",
+                   [&](Text text) { request.kept_file = parse_path(text); });
   parser.add_flag("--debug", "runs it in GDB", [&] { choose(debug_command); });
   parser.add_flag("--check", "runs it under every checker", [&] { choose(check_command); });
 

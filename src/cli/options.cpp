@@ -112,6 +112,11 @@ std::uint64_t parse_number(std::string_view text, std::uint64_t least, std::uint
   return value;
 }
 
+std::string parse_path(const std::string& text) {
+  if (text.empty()) throw_bad_input("the name is empty");
+  return text;
+}
+
 std::uint64_t parse_size(std::string_view text) {
   std::uint64_t value = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);

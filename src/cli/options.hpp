@@ -56,5 +56,7 @@ class OptionParser {
 std::uint64_t parse_number(std::string_view text, std::uint64_t least, std::uint64_t most);
 // "4096", "512M", "16GiB": powers of 1,024.
 std::uint64_t parse_size(std::string_view text);
+// An empty one, as from a variable that is not set, would pass for the option's absence.
+std::string parse_path(const std::string& text);
 
 }  // namespace lanestep::cli

@@ -169,9 +169,9 @@ void introduce(const capture::Launch& launch) {
 
 void add_replay_options(OptionParser& parser) {
   parser.add_value("--source", "FILE", "for a launch file: take the kernel from this .cu or .ptx",
-                   [](const std::string& path) { the_replay().source = path; });
+                   [](const std::string& path) { the_replay().source = parse_path(path); });
   parser.add_value("--save", "FOLDER", "for a launch file: save its outputs and sources there",
-                   [](const std::string& path) { the_replay().save_folder = path; });
+                   [](const std::string& path) { the_replay().save_folder = parse_path(path); });
 }
 
 void replay_for_results() { the_replay().for_results = true; }
