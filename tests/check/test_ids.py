@@ -33,12 +33,13 @@ def test_other_kernels_at_one_line_of_namesake_files_are_suppressed_apart(tmp_pa
     assert (left["id"], left["events"][0]["launch"]["kernel"]) == (transpose["id"], "transpose")
 
 
-def test_files_that_differ_only_in_their_folder_are_not_folded(tmp_path):
+@pytest.mark.parametrize("start", ["*/", ""])
+def test_files_that_differ_only_in_their_folder_are_not_folded(tmp_path, start):
     files = [f["events"][0]["place"]["file"] for f in check_both("scale", "optimised").findings]
     assert [Path(file).parent for file in files] == [
         program(build).parent.resolve() for build in ("scale", "optimised")
     ]
-    (tmp_path / "known").write_text(f"*:*/{program('scale').parent.name}/namesake.cu")
+    (tmp_path / "known").write_text(f"*:{start}{program('scale').parent.name}/namesake.cu")
     left = check_both("scale", "optimised", "--suppressions", tmp_path / "known").only()
     assert left["events"][0]["place"]["file"] == files[1]
 

@@ -4,7 +4,6 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "support/error.hpp"
 #include "support/split.hpp"
@@ -25,10 +24,11 @@ std::vector<std::string> names_in(const Finding& finding) {
   const auto add = [&](const symbols::SourceFrame& frame) {
     names.push_back(frame.function);
     names.push_back(frame.function.substr(0, frame.function.find('<')));
-    for (const std::string& file :
-         {frame.file, std::filesystem::path(frame.file).filename().string()}) {
-      names.push_back(file);
+    // Reports give a path from the current folder, which may be any of the file's.
+    for (std::string_view file = frame.file;; file.remove_prefix(file.find('/') + 1)) {
+      names.emplace_back(file);
       names.push_back(fmt::format("{}:{}", file, frame.line));
+      if (file.find('/') == std::string_view::npos) break;
     }
   };
   for (const Event& event : finding.events) {
