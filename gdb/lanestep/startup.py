@@ -107,6 +107,12 @@ def start(target: int, requests: int, questions: int, lifeline: int, *dap: int, 
     gdb.set_convenience_variable("_lanestep_started", 1)  # for require_started.gdb
 
 
+def await_kernels() -> None:
+    """A script's kernels all come later. GDB would ask, and in a command file answer no."""
+    if gdb.parameter("breakpoint pending") is None:
+        gdb.execute("set breakpoint pending on")
+
+
 def start_remotely(command: str) -> None:
     """`command` runs `lanestep serve`, wherever the program is."""
     program = _connect(f"| {command}", "target:")["program"]

@@ -100,6 +100,13 @@ def test_cupy_modules_elementwise_kernels_and_arithmetic(script):
     assert "sum: 2388.0" in gdb("delete", "continue")
 
 
+def test_a_breakpoint_waits_for_its_kernel_unasked(python_with, environment):
+    program = ["--args", python_with("pycuda"), EXAMPLES / "with_pycuda.py"]
+    commands = ["-nx", "-batch", "-ex", "break doublify", "-ex", "run"]
+    result = lanestep("--device=sim", *commands, *program, env=environment)
+    assert "hit Breakpoint 1, doublify" in result.stdout, result.stderr
+
+
 def test_numba_lines_variables_and_arrays(script):
     gdb = script("numba_cuda", EXAMPLES / "with_numba.py")
     gdb.run_to("with_numba.py:17 if i == 70")

@@ -16,6 +16,7 @@
 #include "cli/debug/editor_streams.hpp"
 #include "cli/debug/extension_import.hpp"
 #include "cli/debug/gdb_tools.hpp"
+#include "cli/debug/scripts.hpp"
 #include "remote/host/gdb_server.hpp"
 #include "remote/proxy.hpp"
 #include "support/error.hpp"
@@ -149,6 +150,9 @@ class GdbSession {
                     fmt::join(command.inherited, ", "), mi_.has_value());
     command.words = {setup_.gdb, "-ix", extension + "/requirements.gdb",   "-iex",
                      start,      "-ix", extension + "/require_started.gdb"};
+    if (debugs_python(setup_.arguments)) {
+      command.words.emplace_back("--init-eval-command=python lanestep.startup.await_kernels()");
+    }
     if (setup_.core != nullptr) {
       command.words.push_back(
           fmt::format("--eval-command=python lanestep.startup.open_core({}, {})",

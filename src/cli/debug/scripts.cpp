@@ -27,11 +27,15 @@ Arguments interpreter_of(const std::string& path) {
   return words;
 }
 
+bool is_named_python(const std::string& path) {
+  const std::string name = name_of(path);
+  return name.starts_with("python") &&
+         name.find_first_not_of("0123456789.", 6) == std::string::npos;
+}
+
 // GDB could follow the shim's exec, but a second `run` would then give Python the shim as a script.
 std::optional<std::string> python_behind(const std::string& shim) {
-  const std::string name = name_of(shim);
-  if (!name.starts_with("python") || name.find_first_not_of("0123456789.", 6) != std::string::npos)
-    return std::nullopt;
+  if (!is_named_python(shim)) return std::nullopt;
   const Arguments question{shim, "-c", "import sys; print(end=sys.executable)"};
   const CapturedRun answer = run_capturing_output(shim, question, {});
   return answer.end.succeeded() ? find_program(answer.output) : std::nullopt;
@@ -54,6 +58,10 @@ Arguments command_for(const std::string& path) {
 }
 
 }  // namespace
+
+bool debugs_python(const GdbArguments& arguments) {
+  return arguments.program && is_named_python(arguments.words[*arguments.program]);
+}
 
 void resolve_script(GdbArguments& arguments) {
   if (!arguments.program || arguments.core) return;

@@ -8,4 +8,6 @@ namespace lanestep::cli {
 // Puts a script's interpreter before it, and a Python in the place of a script that stands for one.
 void resolve_script(GdbArguments& arguments);
 
+bool debugs_python(const GdbArguments& arguments);
+
 }  // namespace lanestep::cli
