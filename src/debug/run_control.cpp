@@ -213,6 +213,7 @@ void RunControl::go() {
   } else if (motion_.how.reverse) {
     target.simulation()->resume_backwards(debugger_.breakpoints);
   } else if (motion_.step) {
+    motion_.step->same_command = std::exchange(has_stepped_, true);
     target.step(*motion_.step, debugger_.breakpoints);
   } else {
     target.resume(debugger_.breakpoints);
@@ -451,6 +452,7 @@ std::string RunControl::move_focus(ThreadId thread) {
 
 std::string RunControl::stop_seen() {
   grain_ = Grain::Instruction;
+  has_stepped_ = false;
   std::string text = std::exchange(text_if_seen_, {});
   // A core file, or a process just attached to, has had no run in which to give its notices.
   while (!running_ && !events_.empty() && holds_alternative<Notice>(events_.front())) {

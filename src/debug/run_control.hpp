@@ -84,6 +84,7 @@ class RunControl {
   bool running_ = true;
   LaunchStop launch_stop_;
   Grain grain_ = Grain::Instruction;
+  bool has_stepped_ = false;  // since the user last saw a stop
   std::optional<Fault> fault_;
   std::optional<ThreadId> shown_focus_;  // the last that the user was told of
   // The focus is a lane that GDB is testing a condition in, and will probably pass.

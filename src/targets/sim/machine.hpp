@@ -57,6 +57,11 @@ class Machine {
   history::WriteLog writes{engine};
   Watcher watcher{engine, debuggee};
   std::vector<debug::Hit> hits;
+  // What a stepped warp has done since others last had a turn. One command can take many steps.
+  struct Solo {
+    std::uint64_t polls = 0;
+    std::uint64_t instructions = 0;
+  } solo;
   std::deque<sim::Outcome> for_server;
   std::string untold_findings;  // the reports of those that are at no instruction
   check::Checker checker;

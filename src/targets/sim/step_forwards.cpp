@@ -21,6 +21,7 @@ class StepForwards final : public Motion, sim::Observer {
     depth_ = warp->frames[group.frame].depth;
     moved_ = group.wait != sim::Wait::None;
     warp->past_breakpoint |= group.lanes;
+    if (!step_.same_command) machine.solo = {};
   }
 
   std::optional<Stopped> advance() override {
@@ -64,7 +65,9 @@ class StepForwards final : public Motion, sim::Observer {
     return std::ranges::binary_search(step_.until, kernel_->address_of(warp, group));
   }
 
-  bool is_spinning() const { return polls_ >= kPatience || solo_ >= kLongestSolo; }
+  bool is_spinning() const {
+    return machine_.solo.polls >= kPatience || machine_.solo.instructions >= kLongestSolo;
+  }
 
   std::optional<Stopped> interpret(const sim::Outcome& outcome) {
     if (outcome.kind == Kind::Hung && outcome.hang->certain)
@@ -79,8 +82,8 @@ class StepForwards final : public Motion, sim::Observer {
     const std::uint32_t spins = warp.spins;
     const sim::Outcome outcome = timeline_.step(warp);
     moved_ |= own && timeline_.now() != before;
-    polls_ += warp.spins > spins ? 1 : 0;
-    ++solo_;
+    machine_.solo.polls += warp.spins > spins ? 1 : 0;
+    ++machine_.solo.instructions;
     return interpret(outcome);
   }
 
@@ -103,7 +106,7 @@ class StepForwards final : public Motion, sim::Observer {
 
   std::optional<Stopped> move_others(sim::Warp& focus) {
     const bool spinning = focus.can_run();
-    polls_ = solo_ = 0;
+    machine_.solo = {};
     bool helped = false;
     for (sim::Warp* sibling : siblings_of(focus)) {
       if (is_pinned(*sibling)) return machine_.stop(Stopped::Cause::Hits);
@@ -160,9 +163,6 @@ class StepForwards final : public Motion, sim::Observer {
   std::uint32_t depth_ = 0;
   bool moved_ = false;
   bool stopped_before_ = false;
-  // Since other warps last had a turn.
-  std::uint64_t polls_ = 0;
-  std::uint64_t solo_ = 0;
 };
 
 }  // namespace
