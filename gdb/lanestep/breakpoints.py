@@ -14,6 +14,7 @@ _KINDS = (gdb.BP_BREAKPOINT, gdb.BP_HARDWARE_BREAKPOINT)
 _sent: dict[str, object] = {}
 _device_code = range(0)
 _has_dprintf = False
+_sent_passing = ""
 
 
 def is_device_code(address: int) -> bool:
@@ -92,16 +93,31 @@ def before_resume() -> None:
         _send()
 
 
+def _may_pass(breakpoint: gdb.Breakpoint) -> bool:
+    return breakpoint.ignore_count > 0 or hasattr(breakpoint, "stop")
+
+
+def _send_passing(enabled: list[gdb.Breakpoint], dprintfs: list[dict[str, object]]) -> None:
+    """Which hits GDB may go on from, although the server reports them."""
+    global _sent_passing
+    watches = any(each.expression and (each.condition or _may_pass(each)) for each in enabled)
+    words = ["watches"] if watches else []
+    words += [str(each.number) for each in enabled if each.type in _KINDS and _may_pass(each)]
+    words += [str(each["number"]) for each in dprintfs]
+    if (passing := " ".join(words)) != _sent_passing:
+        server.request("cuda", line=f"internal passing {passing}")
+        _sent_passing = passing
+
+
 def _send(deleted: gdb.Breakpoint | None = None) -> None:
     global _sent
-    users = [
-        breakpoint
-        for breakpoint in gdb.breakpoints()
-        if breakpoint is not deleted and breakpoint.type in _KINDS and breakpoint.enabled
-    ]
+    enabled = [each for each in gdb.breakpoints() if each is not deleted and each.enabled]
+    users = [breakpoint for breakpoint in enabled if breakpoint.type in _KINDS]
+    dprintfs = _dprintf_locations()
+    _send_passing(enabled, dprintfs)
     state: dict[str, object] = {
         "locations": [location for breakpoint in users for location in _locations(breakpoint)]
-        + _dprintf_locations(),
+        + dprintfs,
         "specs": [breakpoint.location or "" for breakpoint in users if breakpoint.visible],
     }
     if state != _sent:

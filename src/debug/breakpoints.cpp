@@ -54,6 +54,12 @@ std::set<CodeAddress> Breakpoints::user_addresses(std::optional<int> number) con
   return addresses;
 }
 
+bool Breakpoints::may_be_passed(CodeAddress address) const {
+  const auto [first, end] = user_.equal_range(address);
+  return std::any_of(first, end,
+                     [&](const auto& entry) { return passing_.contains(entry.second.number); });
+}
+
 std::vector<CodeAddress> Breakpoints::internal_addresses() const {
   std::vector<CodeAddress> addresses;
   std::ranges::copy_if(inserted_, std::back_inserter(addresses),

@@ -48,6 +48,9 @@ class Breakpoints final : public HitFilter {
   bool is_user(CodeAddress address) const { return user_.contains(address); }
   // Where breakpoint `number` is, or with none, where any of the user's is.
   std::set<CodeAddress> user_addresses(std::optional<int> number) const;
+  // The user's breakpoints that GDB may pass although their condition holds, such as a dprintf.
+  void set_passing(std::set<int> numbers) { passing_ = std::move(numbers); }
+  bool may_be_passed(CodeAddress address) const;
   // Sorted.
   std::vector<CodeAddress> internal_addresses() const;
 
@@ -81,6 +84,7 @@ class Breakpoints final : public HitFilter {
   const ProgramCode& code_;
   std::set<CodeAddress> inserted_;
   std::multimap<CodeAddress, Location> user_;
+  std::set<int> passing_;
   std::set<CodeAddress> kernel_starts_;
   std::set<KernelId> seen_launches_;
   KernelId first_stopped_launch_;

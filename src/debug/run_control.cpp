@@ -51,7 +51,8 @@ void RunControl::moved_in_time() {
   hits_.clear();
   watch_hits_.clear();
   fault_.reset();
-  on_trial_ = false;
+  cut_.reset();
+  on_trial_ = focus_untold_ = false;
 }
 
 // GDB runs `finish`, `until` and a `next` over a call by setting a breakpoint of its own and
@@ -86,9 +87,35 @@ void RunControl::resume(const Resume& how) {
     watch_hits_.clear();
   }
   text_if_seen_.clear();
-  plan(how);
   running_ = true;
+  const bool was_cut = return_to_cut_step();
+  if (auto cut = std::exchange(cut_, std::nullopt); cut && how.rejoin)
+    return rejoin(std::move(*cut));
+  plan(how);
+  if (motion_.step && how.kind == Resume::Kind::Continue) motion_.step->under_way = was_cut;
   if (!report_waiting()) go();
+}
+
+// GDB has passed the hit, and the user's command is still about the thread that it began in.
+bool RunControl::return_to_cut_step() {
+  if (!cut_ || debugger_.view.warp_of(cut_->step->thread) == nullptr) return false;
+  debugger_.view.set_focus(cut_->step->thread);
+  on_trial_ = false;
+  return true;
+}
+
+void RunControl::rejoin(Motion cut) {
+  motion_ = std::move(cut);
+  motion_.how.rejoin = true;
+  arm();
+  if (report_waiting()) return;
+  Step& step = *motion_.step;
+  if (debugger_.view.warp_of(step.thread) == nullptr) return on_lane_exited();
+  if (motion_.arrived) return end_step();
+  const std::vector<Frame>& frames = debugger_.view.frames(step.thread);
+  if (step.enter_calls && frames.size() > motion_.frames.size()) return on_step_done();
+  step.under_way = frames.front().pc != motion_.frames.front().pc;
+  go();
 }
 
 void RunControl::plan(const Resume& how) {
@@ -215,6 +242,7 @@ void RunControl::go() {
   } else if (motion_.step) {
     motion_.step->same_command = std::exchange(has_stepped_, true);
     target.step(*motion_.step, debugger_.breakpoints);
+    motion_.step->under_way = motion_.arrived = false;
   } else {
     target.resume(debugger_.breakpoints);
   }
@@ -344,14 +372,22 @@ void RunControl::on_step_done() {
   if (debugger_.breakpoints.is_user(pc) && state.pc == pc && !motion_.how.reverse) {
     hits_.add({{state.first_thread, state.active, pc}});
   }
-  if (report_hit(false)) return;
+  motion_.arrived = true;
+  end_step();
+}
 
+void RunControl::end_step() {
+  if (report_hit(false)) return;
+  const ThreadId thread = motion_.step->thread;
+  const CodeAddress pc = debugger_.view.warp_of(thread)->pc(thread.lane());
   const bool in_recursive_call = motion_.how.over_calls && !motion_.step->until.empty() &&
                                  motion_.how.kind == Resume::Kind::Step && !motion_.how.reverse &&
                                  debugger_.view.frames(thread).size() > motion_.frames.size();
   if (in_recursive_call || (motion_.passes_toolkit && pass_toolkit_call(pc))) return go();
   const bool asked_to_step = motion_.how.kind == Resume::Kind::Step;
-  report({.reason = asked_to_step ? Stop::Reason::Step : Stop::Reason::Breakpoint}, thread);
+  // This may be the step with which GDB passes a hit.
+  report({.reason = asked_to_step ? Stop::Reason::Step : Stop::Reason::Breakpoint}, thread,
+         focus_untold_ && thread != shown_focus_);
 }
 
 void RunControl::on_lane_exited() {
@@ -380,8 +416,9 @@ bool RunControl::report_watch() {
     report({.reason = Stop::Reason::Watch,
             .watch_address = watched->address + hit.offset,
             .watch_kind = watched->kind,
-            .host_thread = hit.host_thread},
-           hit.thread);
+            .host_thread = hit.host_thread,
+            .aside = hit.thread && cuts_step(*hit.thread)},
+           hit.thread, watches_may_pass_);
     return true;
   }
   return false;
@@ -394,25 +431,47 @@ bool RunControl::report_hit(bool with_ask_gdb) {
   DeviceView& view = debugger_.view;
   const bool physical = debugger_.settings[Setting::ThreadSelection] == "physical";
   const ThreadId thread = view.nearest(hit->threads, view.focus_thread(), physical);
+  const bool is_users = hit->kind != Kind::Launch && hit->kind != Kind::Internal;
+  const bool may_pass = is_users && debugger_.breakpoints.may_be_passed(hit->pc);
+  const bool aside =
+      (may_pass || hit->kind == Kind::AskGdb || motion_.how.rejoin) && cuts_step(thread);
   if (hit->kind == Kind::AskGdb) {
     on_trial_ = true;
     running_ = false;
     view.set_focus(thread);
     const bool inserted = debugger_.breakpoints.is_inserted(hit->pc);
-    events_.emplace_back(Stop{inserted ? Stop::Reason::Breakpoint : Stop::Reason::Step});
+    events_.emplace_back(
+        Stop{.reason = inserted ? Stop::Reason::Breakpoint : Stop::Reason::Step, .aside = aside});
     return true;
   }
   debugger_.breakpoints.launch_seen(thread.kernel);
   if (hit->kind == Kind::Plain) debugger_.breakpoints.focus_stopped_at(hit->pc);
   if (hit->kind == Kind::Launch) launch_stop_.reached();
   on_trial_ = false;
-  report({.reason = hit->kind == Kind::Launch ? Stop::Reason::Launch : Stop::Reason::Breakpoint},
-         thread);
+  report({.reason = hit->kind == Kind::Launch ? Stop::Reason::Launch : Stop::Reason::Breakpoint,
+          .aside = aside},
+         thread, may_pass);
   return true;
 }
 
-void RunControl::report(Stop stop, std::optional<ThreadId> focus) {
+// Whether GDB, passing a hit of `thread`, would lose the step. If so, the step is kept for later.
+bool RunControl::cuts_step(ThreadId thread) {
+  const Resume& how = motion_.how;
+  if (!motion_.step || how.reverse || debugger_.target.simulation() == nullptr) return false;
+  const bool is_step = how.kind == Resume::Kind::Step;
+  const bool by_lines = !motion_.step->until.empty();
+  // GDB passes a breakpoint with a single step, in any command.
+  if (is_step && !by_lines && (grain_ == Grain::Instruction || on_trial_)) return false;
+  const bool in_call = is_step && by_lines && (how.over_calls || motion_.after_call) &&
+                       debugger_.view.frames(thread).size() > motion_.frames.size();
+  if (thread == motion_.step->thread && !in_call) return false;
+  cut_ = motion_;
+  return true;
+}
+
+void RunControl::report(Stop stop, std::optional<ThreadId> focus, bool in_passing) {
   running_ = false;
+  focus_untold_ = in_passing;
   debugger_.code.publish();
   stop.on_device = focus && debugger_.view.warp_of(*focus) != nullptr;
   if (!stop.on_device) {
@@ -421,7 +480,12 @@ void RunControl::report(Stop stop, std::optional<ThreadId> focus) {
   } else if (on_trial_ && stop.reason == Stop::Reason::Step) {
     debugger_.view.set_focus(focus);
   } else {
-    stop.text += move_focus(*focus);
+    if (in_passing) {
+      on_trial_ = false;
+      debugger_.view.set_focus(focus);
+    } else {
+      stop.text += move_focus(*focus);
+    }
     note_return_value();
   }
   events_.emplace_back(std::move(stop));
@@ -444,7 +508,7 @@ void RunControl::note_return_value() {
 }
 
 std::string RunControl::move_focus(ThreadId thread) {
-  on_trial_ = false;
+  on_trial_ = focus_untold_ = false;
   debugger_.view.set_focus(thread);
   if (std::exchange(shown_focus_, thread) == thread) return {};
   return fmt::format("[Switching focus to CUDA {}]\n", debugger_.view.require_focus().describe());
@@ -453,6 +517,7 @@ std::string RunControl::move_focus(ThreadId thread) {
 std::string RunControl::stop_seen() {
   grain_ = Grain::Instruction;
   has_stepped_ = false;
+  cut_.reset();
   std::string text = std::exchange(text_if_seen_, {});
   // A core file, or a process just attached to, has had no run in which to give its notices.
   while (!running_ && !events_.empty() && holds_alternative<Notice>(events_.front())) {
@@ -461,7 +526,7 @@ std::string RunControl::stop_seen() {
   const auto focus = debugger_.view.focus_position();
   if (!focus) return text;
   hits_.drop(focus->thread, debugger_.view.frames(focus->thread).front().pc);
-  return on_trial_ ? text + move_focus(focus->thread) : text;
+  return on_trial_ || focus_untold_ ? text + move_focus(focus->thread) : text;
 }
 
 }  // namespace lanestep::debug

@@ -32,6 +32,8 @@ class RunControl {
   void stop_at_next_launch(bool stop) { launch_stop_.want(stop); }
   // Which stepping command is running. It lasts until the user sees a stop.
   void step_by(Grain grain) { grain_ = grain; }
+  // Some watchpoint has a condition or an ignore count.
+  void set_watches_may_pass(bool may_pass) { watches_may_pass_ = may_pass; }
 
   std::optional<SessionEvent> next_event();
   void notify(std::string text);
@@ -54,9 +56,12 @@ class RunControl {
     std::uint32_t host_thread = 0;
     bool passes_toolkit = false;
     std::optional<Step> after_call;  // what is left to do when a function of the toolkit returns
+    bool arrived = false;            // the step is over on the device, and its hits are queued
   };
 
   void plan(const Resume& how);
+  bool return_to_cut_step();
+  void rejoin(Motion cut);
   void leave_out_toolkit();
   bool pass_toolkit_call(CodeAddress pc);
   void arm();
@@ -67,11 +72,14 @@ class RunControl {
   std::optional<SessionEvent> announce(const TargetEvent& happened);
   void on_stopped(event::Stopped stopped);
   void on_step_done();
+  void end_step();
   void on_lane_exited();
   void on_fault(const Fault& fault);
   bool report_watch();
   bool report_hit(bool with_ask_gdb = true);
-  void report(Stop stop, std::optional<ThreadId> focus);
+  bool cuts_step(ThreadId thread);
+  // With `in_passing`, GDB may not stop, so the focus is told only if it does.
+  void report(Stop stop, std::optional<ThreadId> focus, bool in_passing = false);
   void note_return_value();
 
   Debugger& debugger_;
@@ -81,6 +89,7 @@ class RunControl {
   std::deque<SessionEvent> events_;
   std::string text_if_seen_;  // GDB passes a watch's hit if the value is as before
   Motion motion_;
+  std::optional<Motion> cut_;  // by the last stop, if that was `aside` and the user has not seen it
   bool running_ = true;
   LaunchStop launch_stop_;
   Grain grain_ = Grain::Instruction;
@@ -89,6 +98,8 @@ class RunControl {
   std::optional<ThreadId> shown_focus_;  // the last that the user was told of
   // The focus is a lane that GDB is testing a condition in, and will probably pass.
   bool on_trial_ = false;
+  bool focus_untold_ = false;
+  bool watches_may_pass_ = false;
 };
 
 }  // namespace lanestep::debug

@@ -46,6 +46,9 @@ struct Stop {
   std::uint32_t host_thread = 0;
   std::vector<HostAddress> launch_stack;  // of the kernel that an exited thread was in
   std::string text;                       // whole lines to print before GDB's own report
+  // A hit in the middle of a step, in another thread or in a call. If GDB passes it, the step goes
+  // on.
+  bool aside = false;
 };
 
 // Whole lines for the console. Nothing stops.
@@ -97,6 +100,8 @@ struct Resume {
   CodeAddress range_end;
   // The user said `next` or `until`, so a range step need not stop in called functions.
   bool over_calls = false;
+  // Go on with the step that a Stop with `aside` interrupted.
+  bool rejoin = false;
 };
 
 class Session {

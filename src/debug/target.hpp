@@ -142,6 +142,7 @@ struct Step {
   // Warps with a hit that the user has yet to see. Rather than move one, the step should end with
   // Cause::Hits.
   std::vector<ThreadId> pinned;
+  bool under_way = false;     // it goes on after a hit, so the lane may have arrived already
   bool same_command = false;  // the user has seen no stop since the last step
 };
 

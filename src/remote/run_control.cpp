@@ -19,6 +19,8 @@ constexpr std::chrono::milliseconds kHostDelay{500};
 // Well short of the time after which a kernel that waits for the host is taken to hang.
 constexpr std::chrono::milliseconds kLongestWaitInCall{1000};
 constexpr std::chrono::milliseconds kLaunchCheckInterval{200};
+// SIGPRIO, which Linux lacks, and which GDB passes on without a word.
+constexpr int kSignalUnseen = 44;
 
 const char* watch_field(debug::WatchKind kind) {
   if (kind == debug::WatchKind::Write) return "watch";
@@ -76,7 +78,8 @@ void RunControl::follow(std::int64_t pid) {
   host_return_.disarm();
   inferior_.ghost.reset();
   held_stop_.reset();
-  in_vfork_ = step_was_cut_ = interrupted_ = false;
+  detour_.reset();
+  in_vfork_ = passing_aside_ = step_was_cut_ = interrupted_ = false;
   if (pid != 0) inferior_.session.process_started(static_cast<std::uint32_t>(pid));
   inferior_.announcer.restart(inferior_.session.symbol_files());
 }
@@ -119,7 +122,54 @@ void RunControl::resume(const ResumeRequest& request) {
   }
   separate(request);
   inferior_.ghost.reset();
-  guard([this] { proceed(); });
+  guard([this] {
+    if (!follow_detour()) proceed();
+  });
+}
+
+// Returns whether GDB has its answer.
+bool RunControl::follow_detour() {
+  if (!device_request_) return false;
+  // The hit's lanes pass their breakpoint by themselves, and must not move ahead of the step.
+  if (std::exchange(passing_aside_, false) && is_step(device_request_)) {
+    debug::Registers past = inferior_.session.registers();
+    ++past.rip;
+    report_ghost(past, kSignalTrap);
+    return true;
+  }
+  const auto hit = detour_ ? std::exchange(detour_->first_hit, std::nullopt) : std::nullopt;
+  if (detour_ && !inferior_.breakpoints.contains(detour_->anchor.rip)) detour_.reset();
+  if (hit) {
+    report_device_stop(*hit);
+  } else if (detour_) {
+    device_request_ = detour_->step;
+    device_request_->rejoin = true;
+  } else if (is_step(device_request_) && inferior_.has_focus()) {
+    detour_ = {*device_request_, inferior_.session.registers()};
+    ++detour_->anchor.rip;
+  }
+  return hit.has_value();
+}
+
+// Returns whether the stop is kept, for GDB to hear of at its next request.
+bool RunControl::report_by_detour(debug::Stop& stop) {
+  if (!detour_ || stop.aside == detour_->begun) return false;
+  const debug::Registers anchor = detour_->anchor;
+  if (stop.aside) {
+    detour_->begun = true;
+    detour_->first_hit = std::move(stop);
+    report_ghost(anchor, kSignalUnseen);
+  } else {
+    detour_.reset();
+    held_stop_ = std::move(stop);
+    report_ghost(anchor, kSignalTrap);
+  }
+  return true;
+}
+
+void RunControl::report_ghost(debug::Registers registers, int signal) {
+  inferior_.ghost = registers;
+  report(StopReply::of_thread(inferior_.device_thread(), signal));
 }
 
 void RunControl::reverse(bool step) {
@@ -127,6 +177,7 @@ void RunControl::reverse(bool step) {
   host_request_ = {};
   device_request_ = device_resume({.step = step});
   device_request_->reverse = true;
+  detour_.reset();
   if (!inferior_.has_focus() || (step && !Inferior::is_invented(inferior_.selected))) {
     device_request_.reset();
     return abandon("only kernels run backwards. Stop in one, and select the CUDA thread.",
@@ -265,7 +316,8 @@ void RunControl::check_launch() {
 }
 
 void RunControl::user_has_control() {
-  interrupted_ = false;
+  interrupted_ = passing_aside_ = false;
+  detour_.reset();
   host_return_.disarm();
   if (std::exchange(awaiting_launch_, false)) inferior_.session.stop_at_next_launch(false);
 }
@@ -306,6 +358,7 @@ void RunControl::device_stopped(debug::Stop stop) {
     held_stop_ = std::move(stop);
     return host_stop ? host_stopped(*host_stop) : announce();
   }
+  if (report_by_detour(stop)) return;
   if (stop.reason == Reason::ThreadExited) return step_out_of_kernel(stop);
   report_device_stop(stop);
 }
@@ -313,10 +366,9 @@ void RunControl::device_stopped(debug::Stop stop) {
 // GDB steps a thread alone to pass a breakpoint, here one on a kernel's last instruction, and only
 // its next request shows whether the user is continuing or stepping off the end.
 void RunControl::outlive(debug::Stop exit) {
-  inferior_.ghost = lone_step_start_;
-  ++inferior_.ghost->rip;
+  ++lone_step_start_->rip;
   held_stop_ = std::move(exit);
-  report(StopReply::of_thread(inferior_.device_thread(), kSignalTrap));
+  report_ghost(*lone_step_start_, kSignalTrap);
 }
 
 // If a process ends while GDB steps a thread alone past a breakpoint, as one does that was killed
@@ -413,6 +465,7 @@ void RunControl::report_device_stop(const debug::Stop& stop) {
     reply.add(amd64::kRbpField, register_to_hex(registers.rbp))
         .add(amd64::kRspField, register_to_hex(registers.rsp))
         .add(amd64::kRipField, register_to_hex(registers.rip));
+    passing_aside_ = stop.aside && inferior_.breakpoints.contains(registers.rip);
   }
   report_invented(reply);
   if (stop.reason == Reason::Signal && stop.signal != kSignalInterrupt)

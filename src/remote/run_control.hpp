@@ -47,6 +47,9 @@ class RunControl {
   void abandon(std::string_view reason, std::int64_t host_tid = 0);
   void follow(std::int64_t pid);
   void separate(const ResumeRequest& request);
+  bool follow_detour();
+  bool report_by_detour(debug::Stop& stop);
+  void report_ghost(debug::Registers registers, int signal);
   void proceed();
   bool repeat_cut_step();
   void wake_host();
@@ -90,6 +93,16 @@ class RunControl {
   // GDB heard of another thread's stop while the device thread was stepping.
   bool step_was_cut_ = false;
   std::optional<debug::Registers> lone_step_start_;
+  // GDB ends a step if it passes a hit somewhere else, except in a signal's handler. So before such
+  // a hit the stepping thread gets a silent signal, and GDB plants a breakpoint for its return.
+  struct Detour {
+    debug::Resume step;
+    debug::Registers anchor;  // where the signal came: within the step's first instruction
+    bool begun = false;
+    std::optional<debug::Stop> first_hit;
+  };
+  std::optional<Detour> detour_;
+  bool passing_aside_ = false;  // GDB will step over the breakpoint of a hit that was `aside`
   // A device stop that GDB has yet to hear of, usually because the host stopped first.
   std::optional<debug::Stop> held_stop_;
 };

@@ -64,6 +64,14 @@ Reply set_grain(Debugger& debugger, Words& words) {
   return {};
 }
 
+Reply set_passing(Debugger& debugger, Words& words) {
+  debugger.control.set_watches_may_pass(words.take("watches"));
+  std::set<int> numbers;
+  while (const auto number = words.take_integer()) numbers.insert(static_cast<int>(*number));
+  debugger.breakpoints.set_passing(std::move(numbers));
+  return {};
+}
+
 Reply write_core(Debugger& debugger, Words& words) {
   const std::uint64_t threads = append_core(debugger, std::string(words.rest()));
   return {fmt::format("Added the device, with {} CUDA threads.\n", threads)};
@@ -83,6 +91,7 @@ std::vector<Command> all_commands() {
       {"internal stop_seen", stop_seen},
       {"internal append_core", write_core},
       {"internal grain", set_grain},
+      {"internal passing", set_passing},
       {"internal require_simulator", require_simulator},
   };
   for (const auto table :

@@ -19,7 +19,7 @@ class StepForwards final : public Motion, sim::Observer {
     kernel_ = machine.debuggee.kernel_of(*warp->block->launch);
     const sim::Group& group = *warp->group_of(lane_);
     depth_ = warp->frames[group.frame].depth;
-    moved_ = group.wait != sim::Wait::None;
+    moved_ = step_.under_way || group.wait != sim::Wait::None;
     warp->past_breakpoint |= group.lanes;
     if (!step_.same_command) machine.solo = {};
   }
