@@ -372,6 +372,12 @@ void RunControl::on_step_done() {
   if (debugger_.breakpoints.is_user(pc) && state.pc == pc && !motion_.how.reverse) {
     hits_.add({{state.first_thread, state.active, pc}});
   }
+  // A step backwards halts at every breakpoint. In a call, GDB would not find its way on from one.
+  if (motion_.how.reverse && motion_.how.over_calls && debugger_.breakpoints.is_user(pc) &&
+      debugger_.view.frames(thread).size() > motion_.frames.size()) {
+    const Verdict verdict = debugger_.breakpoints.judge(*warp, pc, lane_bit(thread.lane()));
+    if ((verdict.plain | verdict.met | verdict.ask_gdb) == 0) return go();
+  }
   motion_.arrived = true;
   end_step();
 }

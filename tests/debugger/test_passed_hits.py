@@ -73,4 +73,12 @@ def test_next_goes_on_after_a_watchpoint_with_a_false_condition(stopped, start, 
 def test_the_focus_is_told_only_where_the_program_stops(stopped):
     gdb = stopped("store")
     output = gdb(f"break {at('end')} if t % 32 == 5", "ignore 2 3", "continue")
-    assert output.count("Switching focus") == 1 and is_at(gdb, "end", 37)
+    assert output.count("Switching focus") == 1 and gdb.value("blockIdx.x") == "1"
+
+
+def test_reverse_next_heeds_a_condition_deep_in_a_call(stopped):
+    gdb = stopped("branch")
+    gdb(f"break {at('inner')} if value == 77", "reverse-next")
+    assert is_at(gdb, "call")
+    gdb("next", "condition 2 value == 1")
+    assert "Breakpoint 2, " in gdb("reverse-next") and is_at(gdb, "inner")
