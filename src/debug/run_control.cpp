@@ -60,6 +60,7 @@ void RunControl::moved_in_time() {
 bool RunControl::is_local(const Resume& how) const {
   if (!debugger_.view.focus_thread() || (fault_ && !how.reverse)) return false;
   if (how.reverse || how.kind == Resume::Kind::Step) return true;
+  if (how.rejoin) return false;
   const bool may_be_stepping = grain_ != Grain::Instruction || !debugger_.memory.has_watches();
   return !on_trial_ && may_be_stepping && !debugger_.breakpoints.internal_addresses().empty();
 }
@@ -463,7 +464,9 @@ bool RunControl::report_hit(bool with_ask_gdb) {
 // Whether GDB, passing a hit of `thread`, would lose the step. If so, the step is kept for later.
 bool RunControl::cuts_step(ThreadId thread) {
   const Resume& how = motion_.how;
-  if (!motion_.step || how.reverse || debugger_.target.simulation() == nullptr) return false;
+  if (how.reverse || debugger_.target.simulation() == nullptr) return false;
+  // The thread has been stepped off its end, and all run until the host is back.
+  if (!motion_.step) return grain_ != Grain::Instruction && has_stepped_ && !on_trial_;
   const bool is_step = how.kind == Resume::Kind::Step;
   const bool by_lines = !motion_.step->until.empty();
   // GDB passes a breakpoint with a single step, in any command.

@@ -138,6 +138,9 @@ bool RunControl::follow_detour() {
     return true;
   }
   const auto hit = detour_ ? std::exchange(detour_->first_hit, std::nullopt) : std::nullopt;
+  // The thread has ended, so the anchor of its last step must serve.
+  if (!hit && held_stop_ && held_stop_->reason == Reason::ThreadExited && is_step(device_request_))
+    return false;
   if (detour_ && !inferior_.breakpoints.contains(detour_->anchor.rip)) detour_.reset();
   if (hit) {
     report_device_stop(*hit);
@@ -290,6 +293,7 @@ void RunControl::step_out_of_kernel(const debug::Stop& exit) {
   print(exit.text);
   host_request_.actions = {{.threads = {inferior_.pid}}};
   device_request_.emplace();
+  if (detour_) detour_->step = *device_request_;
   proceed();
 }
 
@@ -358,8 +362,8 @@ void RunControl::device_stopped(debug::Stop stop) {
     held_stop_ = std::move(stop);
     return host_stop ? host_stopped(*host_stop) : announce();
   }
-  if (report_by_detour(stop)) return;
   if (stop.reason == Reason::ThreadExited) return step_out_of_kernel(stop);
+  if (report_by_detour(stop)) return;
   report_device_stop(stop);
 }
 

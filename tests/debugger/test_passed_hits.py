@@ -82,3 +82,10 @@ def test_reverse_next_heeds_a_condition_deep_in_a_call(stopped):
     assert is_at(gdb, "call")
     gdb("next", "condition 2 value == 1")
     assert "Breakpoint 2, " in gdb("reverse-next") and is_at(gdb, "inner")
+
+
+def test_next_off_the_end_reaches_the_host_through_passed_hits(stopped):
+    gdb = stopped("end")
+    output = gdb(f'dprintf {at("store")},"stored\\n"', "next", "next")
+    assert "stored" in output and not gdb.on_device() and gdb.function() == "main"
+    assert "exited normally" in gdb("continue")
