@@ -23,6 +23,7 @@ def is_at(gdb, marker, thread=1):
 def stopped(debug):
     def start(marker):
         gdb = debug(nvcc.build(SOURCE, *nvcc.DEBUG))
+        gdb("set cuda launch_blocking on")  # or the host might come back before the hits
         gdb.run_to(f"{at(marker)} if threadIdx.x == 1")
         gdb("delete")
         return gdb
