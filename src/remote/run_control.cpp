@@ -19,8 +19,6 @@ constexpr std::chrono::milliseconds kHostDelay{500};
 // Well short of the time after which a kernel that waits for the host is taken to hang.
 constexpr std::chrono::milliseconds kLongestWaitInCall{1000};
 constexpr std::chrono::milliseconds kLaunchCheckInterval{200};
-// SIGPRIO, which Linux lacks, and which GDB passes on without a word.
-constexpr int kSignalUnseen = 44;
 
 const char* watch_field(debug::WatchKind kind) {
   if (kind == debug::WatchKind::Write) return "watch";
@@ -31,10 +29,6 @@ debug::Resume device_resume(const ResumeAction& action) {
   return {.kind = action.step ? debug::Resume::Kind::Step : debug::Resume::Kind::Continue,
           .range_start = {action.range_start},
           .range_end = {action.range_end}};
-}
-
-bool is_step(const std::optional<debug::Resume>& request) {
-  return request && request->kind == debug::Resume::Kind::Step;
 }
 
 }  // namespace
@@ -127,49 +121,6 @@ void RunControl::resume(const ResumeRequest& request) {
   });
 }
 
-// Returns whether GDB has its answer.
-bool RunControl::follow_detour() {
-  if (!device_request_) return false;
-  // The hit's lanes pass their breakpoint by themselves, and must not move ahead of the step.
-  if (std::exchange(passing_aside_, false) && is_step(device_request_)) {
-    debug::Registers past = inferior_.session.registers();
-    ++past.rip;
-    report_ghost(past, kSignalTrap);
-    return true;
-  }
-  const auto hit = detour_ ? std::exchange(detour_->first_hit, std::nullopt) : std::nullopt;
-  // The thread has ended, so the anchor of its last step must serve.
-  if (!hit && held_stop_ && held_stop_->reason == Reason::ThreadExited && is_step(device_request_))
-    return false;
-  if (detour_ && !inferior_.breakpoints.contains(detour_->anchor.rip)) detour_.reset();
-  if (hit) {
-    report_device_stop(*hit);
-  } else if (detour_) {
-    device_request_ = detour_->step;
-    device_request_->rejoin = true;
-  } else if (is_step(device_request_) && inferior_.has_focus()) {
-    detour_ = {*device_request_, inferior_.session.registers()};
-    ++detour_->anchor.rip;
-  }
-  return hit.has_value();
-}
-
-// Returns whether the stop is kept, for GDB to hear of at its next request.
-bool RunControl::report_by_detour(debug::Stop& stop) {
-  if (!detour_ || stop.aside == detour_->begun) return false;
-  const debug::Registers anchor = detour_->anchor;
-  if (stop.aside) {
-    detour_->begun = true;
-    detour_->first_hit = std::move(stop);
-    report_ghost(anchor, kSignalUnseen);
-  } else {
-    detour_.reset();
-    held_stop_ = std::move(stop);
-    report_ghost(anchor, kSignalTrap);
-  }
-  return true;
-}
-
 void RunControl::report_ghost(debug::Registers registers, int signal) {
   inferior_.ghost = registers;
   report(StopReply::of_thread(inferior_.device_thread(), signal));
@@ -222,7 +173,7 @@ void RunControl::proceed() {
   if (device_request_ && held_stop_) {
     debug::Stop stop = *std::exchange(held_stop_, std::nullopt);
     const bool ends_step = stop.reason == Reason::Step || stop.reason == Reason::ThreadExited;
-    if (!ends_step || is_step(device_request_)) return device_stopped(std::move(stop));
+    if (!ends_step || device_steps()) return device_stopped(std::move(stop));
   }
   if (!device_request_) {
     wake_host();
@@ -235,7 +186,7 @@ void RunControl::proceed() {
   } else {
     wake_host();
   }
-  if (host_request_.actions.empty() && is_step(device_request_) && inferior_.has_focus()) {
+  if (host_request_.actions.empty() && device_steps() && inferior_.has_focus()) {
     lone_step_start_ = inferior_.session.registers();
   }
   device_running_ = true;
@@ -246,7 +197,7 @@ void RunControl::proceed() {
 // When GDB comes back to a stepping thread and finds that it has moved, it inserts a breakpoint
 // where the thread is and expects it to be hit at once.
 bool RunControl::repeat_cut_step() {
-  if (!std::exchange(step_was_cut_, false) || is_step(device_request_)) return false;
+  if (!std::exchange(step_was_cut_, false) || device_steps()) return false;
   if (!inferior_.has_device_thread()) return false;
   if (!inferior_.breakpoints.contains(inferior_.session.registers().rip)) return false;
   if (held_stop_ && held_stop_->reason != Reason::Step) return false;
@@ -488,7 +439,7 @@ void RunControl::report(const StopReply& stop) {
   host_delay_.cancel();
   launch_check_.cancel();
   const bool on_device = stop.thread() == inferior_.device_thread();
-  if (is_step(device_request_)) step_was_cut_ = !on_device;
+  if (device_steps()) step_was_cut_ = !on_device;
   if (stop.kind == 'T') inferior_.selected = stop.thread();
   running_ = device_running_ = false;
   lone_step_start_.reset();

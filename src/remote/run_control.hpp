@@ -47,6 +47,9 @@ class RunControl {
   void abandon(std::string_view reason, std::int64_t host_tid = 0);
   void follow(std::int64_t pid);
   void separate(const ResumeRequest& request);
+  bool device_steps() const {
+    return device_request_ && device_request_->kind == debug::Resume::Kind::Step;
+  }
   bool follow_detour();
   bool report_by_detour(debug::Stop& stop);
   void report_ghost(debug::Registers registers, int signal);
