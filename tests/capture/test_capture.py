@@ -141,10 +141,10 @@ def test_the_output_never_replaces_an_input(scenes, tmp_path, output, command):
 
 @pytest.mark.parametrize(
     "scene, options, status",
-    [("watchdog", "", 3), ("steps", "--device=sim --skip 1 --max-launches 1", 0)],
+    [("watchdog", "", 3), ("steps", "--skip 1 --max-launches 1", 0)],
 )
 def test_a_program_can_exit_in_the_launch_that_is_saved(capture, scene, options, status):
-    result = capture(scene, *options.split())
+    result = capture(scene, "--device=sim", *options.split())
     assert result.returncode == status and "only its inputs are saved" in result.stderr
     assert result.file.exists()
 
