@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cerrno>
 #include <cstring>
 
@@ -29,15 +30,34 @@ constexpr std::uint32_t kNextPart = ~std::uint32_t{0};
 // The values of a word that one side waits on. A stray write is unlikely to leave one of them.
 enum Signal : std::uint32_t { kPending = 0x5167'4a10, kSleeping, kRaised };
 
+constexpr std::uint64_t kOdd = 0x9e37'79b9'7f4a'7c15;
+
+// A message that a stray write has changed may still be well formed, and would then be obeyed.
+std::uint64_t checksum_of(ByteView bytes, std::uint64_t sum = 0) {
+  const auto add = [&](const std::uint8_t* from, std::size_t size) {
+    std::uint64_t word = 0;
+    std::copy_n(from, size, reinterpret_cast<std::uint8_t*>(&word));
+    sum = (std::rotl(sum, 23) ^ ~word) * kOdd;
+  };
+  for (; bytes.size() >= sizeof sum; bytes = bytes.subspan(sizeof sum))
+    add(bytes.data(), sizeof sum);
+  add(bytes.data(), bytes.size());
+  return sum;
+}
+
+std::uint64_t checksum_of_answer(Status status, std::uint64_t size, ByteView part) {
+  return checksum_of(part, size * kOdd + static_cast<std::uint64_t>(status));
+}
+
 // The seal covers its place in the stream: neither a stray write nor an old frame passes for one.
 struct FrameHeader {
   std::uint64_t size;
   std::uint32_t type;
   Slot slot;
+  std::uint64_t checksum;  // of the body
   std::uint64_t seal;
 
   std::uint64_t seal_at(std::uint64_t place) const {
-    constexpr std::uint64_t kOdd = 0x9e37'79b9'7f4a'7c15;
     return ((~place * kOdd + size) * kOdd + type) * kOdd + slot.value;
   }
 };
@@ -51,6 +71,7 @@ struct alignas(kCacheLine) AnswerSlot {
   std::atomic<std::uint32_t> signal;
   Status status;
   std::uint64_t size;  // of this part and all later ones
+  std::uint64_t checksum;
   std::array<std::uint8_t, kSlotCapacity> data;
 };
 
@@ -117,8 +138,11 @@ void ClientChannel::await(Slot slot) const {
   std::uint32_t expected = kPending;
   signal.compare_exchange_strong(expected, kSleeping);
   while (signal == kSleeping) sleep_on(signal, kSleeping);
-  if (signal == kRaised) return;
-  // This thread may have no caller to tell, and others may be waiting for its next step.
+  if (signal != kRaised) give_up();
+}
+
+// This thread may have no caller to tell, and others may be waiting for its next step.
+void ClientChannel::give_up() const {
   notice_once(Error(ErrorKind::System, kOverwritten, kFindStrayWrite).what());
   shutdown(socket_.get(), SHUT_RDWR);
   throw_server_gone();
@@ -128,9 +152,12 @@ Answer ClientChannel::take_answer(Slot slot) {
   const AnswerSlot& from = memory_->slots[slot.value];
   Answer answer{from.status};
   while (true) {
-    const std::size_t part = std::min<std::uint64_t>(from.size, kSlotCapacity);
+    const std::uint64_t size = from.size;
+    const std::size_t part = std::min<std::uint64_t>(size, kSlotCapacity);
     answer.body.insert(answer.body.end(), from.data.data(), from.data.data() + part);
-    if (part == from.size) break;
+    const ByteView copied = ByteView(answer.body).last(part);
+    if (from.checksum != checksum_of_answer(answer.status, size, copied)) give_up();
+    if (part == size) break;
     write_frame(kNextPart, slot, {});
     await(slot);
   }
@@ -140,7 +167,7 @@ Answer ClientChannel::take_answer(Slot slot) {
 
 void ClientChannel::write_frame(std::uint32_t type, Slot slot, ByteView body) {
   if (slot.value != 0) memory_->slots[slot.value].signal = kPending;
-  FrameHeader header{body.size(), type, slot};
+  FrameHeader header{body.size(), type, slot, checksum_of(body)};
   header.seal = header.seal_at(written_);
   write({reinterpret_cast<const std::uint8_t*>(&header), sizeof(header)});
   write(body);
@@ -167,6 +194,7 @@ void ClientChannel::write(ByteView bytes) {
 void ClientChannel::publish() {
   note_cpu(memory_->client_cpu);
   memory_->written = written_;
+  published_.store(written_, std::memory_order_release);
   if (memory_->server_asleep != 0 && memory_->server_asleep.exchange(0) != 0) wake_server();
 }
 
@@ -179,7 +207,11 @@ void ClientChannel::sleep_on(std::atomic<std::uint32_t>& word, std::uint32_t val
   if (syscall(SYS_futex, &word, FUTEX_WAIT, value, &patience) == 0 || errno != ETIMEDOUT) return;
   pollfd state{.fd = socket_.get(), .events = POLLRDHUP};
   if (poll(&state, 1, 0) > 0 && word == value) throw_server_gone();
-  // A stray write may have hidden that it sleeps.
+  // A stray write may have hidden the last requests from the server, or that it sleeps.
+  const std::uint64_t published = published_;
+  if (std::uint64_t shown = memory_->written; shown < published) {
+    memory_->written.compare_exchange_strong(shown, published);
+  }
   wake_server();
 }
 
@@ -222,6 +254,7 @@ std::optional<Frame> ServerChannel::next_frame() {
     }
     if (header.size > in.remaining()) break;
     const Frame frame{header.type, header.slot, in.take(header.size)};
+    if (header.checksum != checksum_of(frame.body)) throw_bad_input(kOverwritten, kFindStrayWrite);
     parsed_ += in.offset();
     if (frame.type != kNextPart) return frame;
 
@@ -245,7 +278,9 @@ void ServerChannel::answer_part(Slot slot, Status status, ByteView rest) {
   AnswerSlot& to = memory_->slots[slot.value];
   to.status = status;
   to.size = rest.size();
-  std::copy_n(rest.begin(), std::min(rest.size(), kSlotCapacity), to.data.begin());
+  const ByteView part = rest.first(std::min(rest.size(), kSlotCapacity));
+  to.checksum = checksum_of_answer(status, rest.size(), part);
+  std::ranges::copy(part, to.data.begin());
   note_cpu(memory_->server_cpu);
   raise_signal(to.signal);
 }
@@ -257,6 +292,8 @@ bool ServerChannel::client_is_on_another_cpu() {
 void ServerChannel::set_asleep(bool asleep) { memory_->server_asleep = asleep ? 1 : 0; }
 
 bool ServerChannel::drain_socket() {
+  memory_->consumed =
+      consumed_;  // the client may be waiting for room that a stray write has hidden
   std::array<char, 64> bytes{};
   const ssize_t size = recv(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
   return size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR));

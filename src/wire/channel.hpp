@@ -60,12 +60,14 @@ class ClientChannel {
   void write(ByteView bytes);
   void publish();
   void wake_server() const;
+  [[noreturn]] void give_up() const;
   void sleep_on(std::atomic<std::uint32_t>& word, std::uint32_t value) const;
 
   Descriptor socket_;
   Mapping mapping_;
   ChannelMemory* memory_;
   std::uint64_t written_ = 0;
+  std::atomic<std::uint64_t> published_ = 0;  // for threads that wait without the lock
   std::uint64_t known_consumed_ = 0;
   std::vector<Slot> free_slots_;
   std::uint32_t slots_made_ = 0;
