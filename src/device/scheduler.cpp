@@ -11,6 +11,7 @@
 #include "sim/engine.hpp"
 #include "sim/program.hpp"
 #include "support/notice.hpp"
+#include "support/pop_front.hpp"
 #include "wire/codec.hpp"
 
 namespace lanestep::device {
@@ -106,8 +107,7 @@ void Scheduler::start_ready() {
       shuffle_ = (shuffle_ * 6364136223846793005U + 1442695040888963407U) | 1;
       std::swap(ready_.front(), ready_[(shuffle_ >> 33) % ready_.size()]);
     }
-    const TaskPtr task = std::move(ready_.front());
-    ready_.pop_front();
+    const TaskPtr task = pop_front(ready_);
     if (!task->finished) start(task);
   }
 }

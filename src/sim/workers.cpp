@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "sim/scheduler.hpp"
+#include "support/pop_front.hpp"
 #include "support/start_thread.hpp"
 
 namespace lanestep::sim {
@@ -94,8 +95,7 @@ Outcome Scheduler::next_outcome(Lock& lock) {
     if (!confirm_hang()) return {};
     report_hang(schedule_.residents, false);
   }
-  Outcome outcome = std::move(outcomes_.front());
-  outcomes_.pop_front();
+  Outcome outcome = pop_front(outcomes_);
   if (schedule_.grids.empty()) runner_.rest();
   return outcome;
 }

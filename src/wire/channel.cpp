@@ -292,8 +292,8 @@ bool ServerChannel::client_is_on_another_cpu() {
 void ServerChannel::set_asleep(bool asleep) { memory_->server_asleep = asleep ? 1 : 0; }
 
 bool ServerChannel::drain_socket() {
-  memory_->consumed =
-      consumed_;  // the client may be waiting for room that a stray write has hidden
+  // The client may be waiting for room that a stray write has hidden.
+  memory_->consumed = consumed_;
   std::array<char, 64> bytes{};
   const ssize_t size = recv(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
   return size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR));

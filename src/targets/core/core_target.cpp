@@ -10,6 +10,7 @@
 #include "image/mapped_file.hpp"
 #include "ptx/module.hpp"
 #include "support/error.hpp"
+#include "support/pop_front.hpp"
 
 namespace lanestep::targets {
 namespace {
@@ -156,9 +157,7 @@ class CoreTarget final : public debug::Target {
   int event_descriptor() const override { return -1; }
   std::optional<debug::TargetEvent> next_event() override {
     if (events_.empty()) return std::nullopt;
-    debug::TargetEvent first = std::move(events_.front());
-    events_.pop_front();
-    return first;
+    return pop_front(events_);
   }
 
   std::vector<debug::DeviceInfo> devices() override { return core_.devices; }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "support/notice.hpp"
+#include "support/pop_front.hpp"
 #include "targets/gpu/host/one_cpu.hpp"
 
 namespace lanestep::gpu {
@@ -28,9 +29,7 @@ std::optional<debug::TargetEvent> Execution::next_event() {
     if (!program_waits_) acknowledge();
   }
   if (events_.empty()) return std::nullopt;
-  debug::TargetEvent next = std::move(events_.front());
-  events_.pop_front();
-  return next;
+  return pop_front(events_);
 }
 
 void Execution::take_driver_events() {

@@ -4,6 +4,7 @@
 
 #include "support/demangle.hpp"
 #include "support/notice.hpp"
+#include "support/pop_front.hpp"
 
 namespace lanestep::targets {
 
@@ -76,9 +77,7 @@ sim::Outcome ServerWatch::run(sim::Engine& /*engine*/) {
     }
   }
   if (machine.for_server.empty()) return {};
-  sim::Outcome outcome = std::move(machine.for_server.front());
-  machine.for_server.pop_front();
-  return outcome;
+  return pop_front(machine.for_server);
 }
 
 std::vector<CodeAddress> ServerWatch::function_addresses(const device::Module& module) {
