@@ -52,6 +52,8 @@ def test_nothing_is_left_when_a_part_is_killed(debug, tmp_path, victim, moment):
         assert ("gdbserver ended unexpectedly" in said) == (victim == "gdbserver")
         assert "cudaSuccess 200" in gdb("delete", "run again")
         assert gdb.quit() == 0
+    if victim == "gdb":
+        gdb.expect("GDB was ended by signal 9")
     wait_until(lambda: not gdb.processes())
     assert not list(tmp_path.iterdir())
 

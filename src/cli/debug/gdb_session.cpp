@@ -82,6 +82,10 @@ class GdbSession {
     if (mi_) mi_->flush();
     if (WIFSIGNALED(status)) terminal_.restore_first_modes();
     if (ended_by_ != 0 && WIFSIGNALED(status)) return 128 + ended_by_;
+    // As in a shell, a reader that has gone is not worth a word.
+    if (WIFSIGNALED(status) && WTERMSIG(status) != SIGPIPE) {
+      notice(fmt::format("GDB was ended by signal {}, so the session is over.", WTERMSIG(status)));
+    }
     // GDB quits without a word if it is too old or has no Python.
     if (!proxy_->extension().has_started() && ended_by_ == 0) check_gdb(setup_.gdb);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
